@@ -1,0 +1,166 @@
+//! What a tool is. One definition yields its MCP listing, its subcommand and its reference entry.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::error::{Kind, Result, fail};
+use crate::session::Call;
+
+pub type Arguments = Map<String, Value>;
+
+/// A native tool. The type holds its arguments, and the type's doc comment is its description.
+pub trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &str;
+    const EFFECT: Effect;
+    const SET: ToolSet = ToolSet::Default;
+    /// The arguments that the command line takes without a flag, in order. `element` is a ref or a selector.
+    const POSITIONALS: &[&str] = &[];
+
+    fn run(self, call: &Call) -> impl Future<Output = Result<Reply>> + Send;
+}
+
+/// What a tool may do to the page or the user's data. A hint for clients; enforcement never rests on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
+    ReadOnly,
+    Additive,
+    Destructive,
+}
+
+/// The smallest set that offers a tool. Each set includes the ones before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolSet {
+    Core,
+    #[default]
+    Default,
+    All,
+}
+
+pub type Handler = Arc<dyn for<'a> Fn(&'a Call, Arguments) -> BoxFuture<'a, Result<Reply>> + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema of type `object`.
+    pub schema: Map<String, Value>,
+    pub positionals: Vec<String>,
+    pub effect: Effect,
+    pub set: ToolSet,
+    pub handler: Handler,
+}
+
+impl Tool {
+    pub fn of<D: Definition>() -> Self {
+        let mut schema = schema_of::<D>();
+        let description = schema.shift_remove("description");
+        Self {
+            name: D::NAME.into(),
+            description: description.as_ref().and_then(Value::as_str).unwrap_or_default().into(),
+            schema,
+            positionals: D::POSITIONALS.iter().map(|&name| name.into()).collect(),
+            effect: D::EFFECT,
+            set: D::SET,
+            handler: Arc::new(|call, arguments| Box::pin(async move { parse::<D>(arguments)?.run(call).await })),
+        }
+    }
+
+    pub fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+    }
+
+    /// Runs the tool. An argument that it does not declare is refused, so that none is silently ignored.
+    pub async fn run(&self, call: &Call, mut arguments: Arguments) -> Result<Reply> {
+        arguments.retain(|_, value| !value.is_null());
+        if let Some(unknown) = arguments.keys().find(|&given| self.properties().all(|(name, _)| name != given)) {
+            let known: Vec<_> = self.properties().map(|(name, _)| name.as_str()).collect();
+            fail!(InvalidArgument, "{} has no argument {unknown:?}; it takes: {}", self.name, known.join(", "));
+        }
+        (self.handler)(call, arguments).await
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reply {
+    pub text: String,
+    /// The same facts for programs; `--json` prints it.
+    pub data: Option<Value>,
+    pub image: Option<Image>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Image {
+    pub media_type: &'static str,
+    pub bytes: Vec<u8>,
+}
+
+impl Reply {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// A reply whose text is the JSON itself.
+    pub fn json(data: Value) -> Self {
+        Self::text(data.to_string()).with_data(data)
+    }
+
+    pub fn with_data(self, data: Value) -> Self {
+        Self { data: Some(data), ..self }
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(arguments: Arguments) -> Result<T> {
+    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
+        Kind::InvalidArgument.error(match error.path().iter().next() {
+            Some(_) => error.to_string(),
+            None => error.inner().to_string(),
+        })
+    })
+}
+
+pub fn schema_of<T: JsonSchema>() -> Map<String, Value> {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    condense(&mut schema);
+    let Value::Object(mut schema) = schema else { return Map::new() };
+    schema.entry("properties").or_insert_with(|| Map::new().into());
+    schema
+}
+
+/// Drops what costs a model bytes and tells it nothing.
+pub fn condense(schema: &mut Value) {
+    let Value::Object(schema) = schema else { return };
+    schema.retain(|key, value| match key.as_str() {
+        "$schema" | "title" | "format" => false,
+        "minimum" => *value != 0,
+        "maximum" => *value != u8::MAX,
+        "default" => !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|list| !list.is_empty()),
+        _ => true,
+    });
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+        if let [only] = types.as_slice() {
+            schema["type"] = only.clone();
+        }
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    for (key, value) in schema {
+        match (key.as_str(), value) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(condense),
+            ("items" | "additionalProperties", inner) => condense(inner),
+            _ => {}
+        }
+    }
+}
