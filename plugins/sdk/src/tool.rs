@@ -18,7 +18,7 @@ pub trait Tool: DeserializeOwned + JsonSchema {
     const POSITIONALS: &[&str] = &[];
     const SET: ToolSet = ToolSet::Default;
     /// How long a call may take: at most ten minutes.
-    const TIMEOUT: Duration = Duration::from_secs(30);
+    const TIMEOUT: Duration = Duration::from_secs(10);
     /// Whether the host offers `max_age`, which reloads an older page before the call.
     const MAX_AGE: bool = false;
 
