@@ -117,20 +117,23 @@ impl Node {
         children.map(|children| Node::new(self.facts.clone(), children))
     }
 
-    /// An equal tree that uses the subtrees of `old` wherever they are the same.
+    /// An equal tree that uses the subtrees of `old` wherever they are the same, or are said to be `unchanged`.
     pub fn sharing_with(self: Arc<Self>, old: &Arc<Self>) -> Arc<Self> {
-        if self == *old {
+        if self.facts.role == "unchanged" || Arc::ptr_eq(&self, old) {
             return old.clone();
         }
         let counterparts = old.children_by_id();
-        let share = |child: Arc<Node>| match counterparts.get(&child.facts.id) {
-            Some(old) => child.sharing_with(old),
-            None => child,
+        let share = |child: &Arc<Node>| match counterparts.get(&child.facts.id) {
+            Some(old) => child.clone().sharing_with(old),
+            None => child.clone(),
         };
-        match Arc::try_unwrap(self) {
-            Ok(node) => Node::new(node.facts, node.children.into_iter().map(share).collect()),
-            Err(shared) => shared,
+        let children: Vec<_> = self.children.iter().map(share).collect();
+        let same = |(new, old): (&Arc<Node>, &Arc<Node>)| Arc::ptr_eq(new, old) || new.facts.id == 0 && new == old;
+        if self.facts == old.facts && children.len() == old.children.len() && children.iter().zip(&old.children).all(same)
+        {
+            return old.clone();
         }
+        Node::new(self.facts.clone(), children)
     }
 
     fn children_by_id(&self) -> HashMap<NodeId, &Arc<Node>> {
