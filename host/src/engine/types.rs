@@ -36,6 +36,13 @@ pub struct Endpoint {
     pub download_folder: Option<PathBuf>,
 }
 
+impl Endpoint {
+    /// Whether no person can be using this browser, so that its focus is ours to move.
+    pub fn is_unattended(&self) -> bool {
+        self.download_folder.is_some()
+    }
+}
+
 /// A tab or a frame within one. On both engines a tab has the id of its top frame.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FrameId(Arc<str>);
@@ -77,6 +84,14 @@ pub struct TabInfo {
     pub id: TabId,
     pub url: String,
     pub title: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Travel<'a> {
+    To(&'a str),
+    Back,
+    Forward,
+    Reload,
 }
 
 /// The protocol's own name for a DOM node.
@@ -140,10 +155,12 @@ pub enum Button {
 /// One step of real input. A list of them is sent without waiting between steps.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
-    Move(Point),
+    /// The same place in the frame that gets the input and in its tab; each protocol wants one of them.
+    Move { in_frame: Point, in_tab: Point, dragging: bool },
     /// `count` is 2 for the second press of a double click.
-    Down { button: Button, count: u8 },
-    Up { button: Button, count: u8 },
+    Down { in_tab: Point, button: Button, count: u8 },
+    Up { in_tab: Point, button: Button, count: u8 },
+    Wheel { in_frame: Point, in_tab: Point, by: Point },
     KeyDown(super::Key),
     KeyUp(super::Key),
 }
@@ -186,6 +203,14 @@ pub enum SameSite {
     Lax,
     #[serde(alias = "none")]
     None,
+}
+
+/// Names a request to the engine that reported it.
+#[derive(Debug, Clone, Default)]
+pub struct RequestKey {
+    pub id: String,
+    /// The part of the connection that saw it, where the protocol has such parts.
+    pub source: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 200;
 const CONTEXT_SIZE: usize = 64;
 
 /// A node without its children. The WIT record `node` documents the fields.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Facts {
     pub id: NodeId,
     pub role: String,
@@ -33,7 +33,7 @@ impl Facts {
 /// A tree as plugins exchange it: nodes in document order, each with its depth.
 pub type Flat<F = Facts> = Vec<(u32, F)>;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Node {
     pub facts: Facts,
     pub children: Vec<Arc<Node>>,

@@ -1,0 +1,328 @@
+//! Firefox, over WebDriver BiDi.
+
+mod events;
+mod input;
+mod network;
+mod script;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::future::{join_all, try_join_all};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::event::failure_reason;
+use super::popups::DetachedOpener;
+use super::transport::{Connection, Fault, Fields, Pending, decode_base64};
+use super::*;
+use crate::error::{Error, Kind, fail};
+
+/// A title has to be read from the page, and a hung page must not hold up the list of tabs.
+const TITLE_PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Bidi {
+    connection: Arc<Connection>,
+    sink: Sink,
+    capture: bool,
+    unattended: bool,
+    /// Whether we opened the session, and so have to end it.
+    owns_session: bool,
+    /// Version and user agent.
+    identity: OnceLock<(String, String)>,
+    contexts: Mutex<Contexts>,
+    detached_opener: DetachedOpener,
+}
+
+#[derive(Default)]
+struct Contexts {
+    /// The tab of every frame of a watched tab.
+    tabs: HashMap<FrameId, TabId>,
+    /// The frame in which a tab's open dialog belongs.
+    dialogs: HashMap<TabId, FrameId>,
+    /// Each tab's collector of bodies.
+    collectors: HashMap<TabId, Pending>,
+    /// The latest navigation of each frame that has one under way.
+    navigations: HashMap<FrameId, String>,
+    active: Option<TabId>,
+}
+
+impl Bidi {
+    pub async fn connect(endpoint: &Endpoint, sink: Sink) -> Result<Arc<Self>> {
+        let (connection, inbox) = Connection::open(endpoint).await?;
+        let bidi = Arc::new(Self {
+            connection,
+            sink,
+            capture: endpoint.capture,
+            unattended: endpoint.is_unattended(),
+            owns_session: endpoint.url.trim_end_matches('/').ends_with("/session"),
+            identity: OnceLock::new(),
+            contexts: Mutex::default(),
+            detached_opener: DetachedOpener::default(),
+        });
+        let listener = Arc::downgrade(&bidi);
+        inbox.start(move |notice| {
+            if let Some(bidi) = listener.upgrade() {
+                bidi.on_event(&notice);
+            }
+        });
+        let identity = if bidi.owns_session { bidi.new_session().await? } else { bidi.ask_identity().await? };
+        bidi.identity.get_or_init(|| identity);
+        if let Some(folder) = &endpoint.download_folder {
+            let behavior = json!({"downloadBehavior": {"type": "allowed", "destinationFolder": folder}});
+            bidi.connection.tell(None, "browser.setDownloadBehavior", behavior);
+        }
+        // For all tabs, since a popup's first load comes before we could subscribe to it.
+        let mut events = vec!["browsingContext", "input"];
+        events.extend(bidi.capture.then_some(["log", "network"]).into_iter().flatten());
+        bidi.send("session.subscribe", json!({"events": events})).await?;
+        Ok(bidi)
+    }
+
+    fn send(&self, method: &str, params: Value) -> Pending {
+        self.connection.send(None, method, params)
+    }
+
+    async fn new_session(&self) -> Result<(String, String)> {
+        let wanted = json!({"capabilities": {"alwaysMatch": {"unhandledPromptBehavior": {"default": "ignore"}}}});
+        match self.send("session.new", wanted).await {
+            Ok(session) => {
+                let given = &session["capabilities"];
+                Ok((given.text("browserVersion").into(), given.text("userAgent").into()))
+            }
+            Err(Fault::Refused { message, .. }) if message.contains("Maximum number of active sessions") => {
+                fail!(BidiLockBusy, "another program holds this Firefox's one BiDi session; end it there first")
+            }
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    /// A session that someone else made does not repeat its capabilities.
+    async fn ask_identity(&self) -> Result<(String, String)> {
+        let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
+        let agent = self.read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent").await.unwrap_or_default();
+        Ok((agent.rsplit('/').next().unwrap_or_default().into(), agent))
+    }
+
+    async fn read(&self, frame: &FrameId, function: &str) -> Option<String> {
+        let reading = self.invoke(frame, Invocation { function, strings: &[], nodes: &[] });
+        tokio::time::timeout(TITLE_PATIENCE, reading).await.ok()?.ok()
+    }
+
+    fn start_watching(&self, tab: &TabId) {
+        let mut contexts = self.contexts.lock();
+        contexts.tabs.insert(tab.clone(), tab.clone());
+        if self.capture {
+            let params = json!({"dataTypes": ["request", "response"], "maxEncodedDataSize": MAX_BODY_BYTES, "contexts": [tab]});
+            contexts.collectors.insert(tab.clone(), self.send("network.addDataCollector", params));
+        }
+    }
+}
+
+impl Drop for Bidi {
+    fn drop(&mut self) {
+        self.connection.close();
+    }
+}
+
+fn missing(tab: &TabId, fault: Fault) -> Error {
+    match fault {
+        Fault::Refused { code, .. } if code == "no such frame" => {
+            Kind::TabNotFound.error(format!("no tab has the id {tab}; list the tabs"))
+        }
+        fault => fault.into(),
+    }
+}
+
+#[async_trait]
+impl Engine for Bidi {
+    fn kind(&self) -> EngineKind {
+        EngineKind::Firefox
+    }
+
+    fn version(&self) -> &str {
+        self.identity.get().map_or("", |(version, _)| version)
+    }
+
+    fn user_agent(&self) -> &str {
+        self.identity.get().map_or("", |(_, agent)| agent)
+    }
+
+    fn is_connected(&self) -> bool {
+        self.connection.is_open()
+    }
+
+    async fn closed(&self) {
+        self.connection.closed().await;
+    }
+
+    async fn end_session(&self) {
+        if self.owns_session {
+            self.send("session.end", json!({})).await.ok();
+        }
+        self.connection.close();
+    }
+
+    async fn close_browser(&self) -> Result<()> {
+        match self.send("browser.close", json!({})).await {
+            Ok(_) | Err(Fault::Disconnected) => Ok(()),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    async fn tabs(&self) -> Result<Vec<TabInfo>> {
+        let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
+        let tabs = tree.list("contexts").iter().map(|context| async {
+            let id = TabId::from(context.text("context"));
+            let title = self.read(&id, script::TITLE).await.unwrap_or_default();
+            TabInfo { id, url: context.text("url").into(), title }
+        });
+        Ok(join_all(tabs).await)
+    }
+
+    async fn open_tab(&self) -> Result<TabId> {
+        self.detached_opener.take();
+        // Beside a person, a window of its own keeps the page visible without taking their tab's place.
+        let params = json!({"type": if self.unattended { "tab" } else { "window" }, "background": !self.unattended});
+        let tab = TabId::from(self.send("browsingContext.create", params).await?.text("context"));
+        self.contexts.lock().active = Some(tab.clone());
+        Ok(tab)
+    }
+
+    async fn close_tab(&self, tab: &TabId) -> Result<()> {
+        self.send("browsingContext.close", json!({"context": tab})).await.map_err(|fault| missing(tab, fault))?;
+        Ok(())
+    }
+
+    async fn watch(&self, tab: &TabId) -> Result<String> {
+        let tree = self.send("browsingContext.getTree", json!({"root": tab})).await.map_err(|fault| missing(tab, fault))?;
+        self.start_watching(tab);
+        let mut pending: Vec<_> = tree.list("contexts").iter().collect();
+        while let Some(context) = pending.pop() {
+            self.contexts.lock().tabs.insert(context.text("context").into(), tab.clone());
+            pending.extend(context.list("children"));
+        }
+        Ok(tree["contexts"][0].text("url").into())
+    }
+
+    async fn activate(&self, tab: &TabId) -> Result<()> {
+        self.contexts.lock().active = Some(tab.clone());
+        self.send("browsingContext.activate", json!({"context": tab})).await.map_err(|fault| missing(tab, fault))?;
+        Ok(())
+    }
+
+    async fn focus(&self, tab: &TabId) -> Result<()> {
+        if self.unattended && self.contexts.lock().active.as_ref() != Some(tab) { self.activate(tab).await } else { Ok(()) }
+    }
+
+    async fn travel(&self, tab: &TabId, travel: Travel<'_>) -> Result<()> {
+        let traverse = |delta| ("browsingContext.traverseHistory", json!({"context": tab, "delta": delta}));
+        let (method, params) = match travel {
+            Travel::To(url) => ("browsingContext.navigate", json!({"context": tab, "url": url, "wait": "none"})),
+            Travel::Reload => ("browsingContext.reload", json!({"context": tab, "wait": "none"})),
+            Travel::Back => traverse(-1),
+            Travel::Forward => traverse(1),
+        };
+        match self.send(method, params).await {
+            Ok(_) => Ok(()),
+            Err(Fault::Refused { code, .. }) if code == "no such history entry" => {
+                let direction = if matches!(travel, Travel::Back) { "back" } else { "forward" };
+                fail!(NavigationFailed, "there is no page to go {direction} to")
+            }
+            Err(Fault::Refused { code, message }) if code == "unknown error" => match failure_reason(&message).as_str() {
+                ABORTED => Ok(()),
+                reason => fail!(NavigationFailed, "{reason}"),
+            },
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    async fn answer_dialog(&self, tab: &TabId, accept: bool, text: Option<&str>) -> Result<()> {
+        let frame = self.contexts.lock().dialogs.get(tab).unwrap_or(tab).clone();
+        let mut params = json!({"context": frame, "accept": accept});
+        if let Some(text) = text {
+            params["userText"] = text.into();
+        }
+        self.send("browsingContext.handleUserPrompt", params).await?;
+        Ok(())
+    }
+
+    async fn invoke(&self, frame: &FrameId, invocation: Invocation<'_>) -> Result<String> {
+        match self.call_isolated(frame, invocation).await?.take_at("/value") {
+            Value::String(text) => Ok(text),
+            _ => Ok(String::new()),
+        }
+    }
+
+    async fn inspect(&self, frame: &FrameId, invocation: Invocation<'_>) -> Result<Vec<Inspected>> {
+        Ok(remote::inspected(&self.call_isolated(frame, invocation).await?))
+    }
+
+    async fn evaluate(&self, frame: &FrameId, script: Script<'_>) -> Result<Evaluated> {
+        self.run_in_page(frame, script).await
+    }
+
+    async fn input(&self, frame: &FrameId, steps: &[Input]) -> Result<()> {
+        if let Some(tab) = self.contexts.lock().tabs.get(frame) {
+            self.detached_opener.note(tab, steps);
+        }
+        self.send("input.performActions", json!({"context": frame, "actions": input::sources(steps)})).await?;
+        Ok(())
+    }
+
+    async fn insert_text(&self, _: &FrameId, _: &str) -> Result<()> {
+        fail!(EngineUnsupported, "WebDriver BiDi has no command that inserts text")
+    }
+
+    /// Pointer actions reach `dragover`, but never `drop`.
+    fn drags_natively(&self) -> bool {
+        false
+    }
+
+    /// Firefox reports every chooser, and can only hide them for a whole session.
+    async fn intercept_choosers(&self, _: &FrameId, _: bool) -> Result<()> {
+        Ok(())
+    }
+
+    async fn set_files(&self, frame: &FrameId, input: &NativeNode, paths: &[PathBuf]) -> Result<()> {
+        self.send("input.setFiles", json!({"context": frame, "element": {"sharedId": input.0}, "files": paths})).await?;
+        Ok(())
+    }
+
+    async fn screenshot(&self, tab: &TabId, shot: Shot) -> Result<Vec<u8>> {
+        let mut params = json!({"context": tab});
+        if shot.format == ImageFormat::Jpeg {
+            params["format"] = json!({"type": "image/jpeg", "quality": f64::from(shot.quality) / 100.0});
+        }
+        if let Some(Rect { x, y, width, height }) = shot.clip {
+            params["origin"] = "document".into();
+            params["clip"] = json!({"type": "box", "x": x, "y": y, "width": width, "height": height});
+        }
+        decode_base64(self.send("browsingContext.captureScreenshot", params).await?.text("data"))
+    }
+
+    async fn pdf(&self, tab: &TabId) -> Result<Vec<u8>> {
+        decode_base64(self.send("browsingContext.print", json!({"context": tab, "background": true})).await?.text("data"))
+    }
+
+    async fn body(&self, request: &RequestKey, part: BodyPart) -> Result<Vec<u8>> {
+        let data_type = if part == BodyPart::Request { "request" } else { "response" };
+        network::bytes(&self.send("network.getData", json!({"request": request.id, "dataType": data_type})).await?["bytes"])
+    }
+
+    async fn cookies(&self) -> Result<Vec<Cookie>> {
+        Ok(self.send("storage.getCookies", json!({})).await?.list("cookies").iter().map(network::cookie).collect())
+    }
+
+    async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()> {
+        try_join_all(cookies.iter().map(|cookie| self.send("storage.setCookie", json!({"cookie": network::cookie_param(cookie)})))).await?;
+        Ok(())
+    }
+
+    async fn send_raw(&self, frame: &FrameId, method: &str, params: Value) -> Result<Value> {
+        Ok(self.send(method, script::addressed(frame, method, params)?).await?)
+    }
+}

@@ -1,0 +1,347 @@
+//! One WebSocket carrying concurrent commands and events. CDP and BiDi frame their messages almost alike.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll};
+
+use futures_util::stream::SplitStream;
+use futures_util::{SinkExt, StreamExt};
+use parking_lot::Mutex;
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
+use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::http::{HeaderName, HeaderValue};
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::tungstenite::{Bytes, Message};
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
+use tokio_util::sync::CancellationToken;
+
+use super::{Endpoint, EngineKind};
+use crate::error::{Error, Kind, Result};
+
+const MAX_MESSAGE_BYTES: usize = 1 << 30;
+
+type Socket = WebSocketStream<MaybeTlsStream<QuickAck>>;
+type Answer = Result<Value, Fault>;
+
+pub struct Connection {
+    outgoing: mpsc::UnboundedSender<Message>,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
+    next_id: AtomicU64,
+    ended: CancellationToken,
+}
+
+/// The receiving half. Nothing is read until it is started.
+pub struct Inbox {
+    connection: Arc<Connection>,
+    stream: SplitStream<Socket>,
+    /// Where `TCP_QUICKACK` does not exist, a pong carries the acknowledgement that Firefox waits for.
+    acknowledge_with_pong: bool,
+}
+
+/// An event as the browser sent it.
+pub struct Notice<'a> {
+    pub method: &'a str,
+    pub session: Option<&'a str>,
+    pub params: &'a RawValue,
+}
+
+impl Notice<'_> {
+    pub fn parsed(&self) -> Value {
+        serde_json::from_str(self.params.get()).unwrap_or_default()
+    }
+
+    /// The form in which a plugin gets it.
+    pub fn payload(&self) -> String {
+        #[derive(Serialize)]
+        struct Payload<'a> {
+            method: &'a str,
+            params: &'a RawValue,
+        }
+        serde_json::to_string(&Payload { method: self.method, params: self.params }).unwrap_or_default()
+    }
+}
+
+/// Why a command has no result.
+#[derive(Debug, Clone)]
+pub enum Fault {
+    /// `code` is BiDi's error code, or CDP's number.
+    Refused { code: String, message: String },
+    Disconnected,
+}
+
+impl Connection {
+    pub async fn open(endpoint: &Endpoint) -> Result<(Arc<Self>, Inbox)> {
+        let socket = handshake(endpoint)
+            .await
+            .map_err(|cause| Kind::BrowserGone.error(format!("cannot connect to the browser: {cause}")))?;
+        let (mut sink, stream) = socket.split();
+        let (outgoing, mut queue) = mpsc::unbounded_channel();
+        let ended = CancellationToken::new();
+        let write = async move {
+            while let Some(message) = queue.recv().await {
+                sink.feed(message).await?;
+                if queue.is_empty() {
+                    sink.flush().await?;
+                }
+            }
+            sink.close().await
+        };
+        let token = ended.clone();
+        tokio::spawn(async move {
+            token.run_until_cancelled(write).await;
+            token.cancel();
+        });
+        let connection = Arc::new(Self { outgoing, waiting: Mutex::default(), next_id: AtomicU64::new(1), ended });
+        let acknowledge_with_pong = endpoint.engine == EngineKind::Firefox && !cfg!(target_os = "linux");
+        Ok((connection.clone(), Inbox { connection, stream, acknowledge_with_pong }))
+    }
+
+    /// Sends the command now, so commands go out in the order of these calls whether or not they are awaited.
+    pub fn send(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) -> Pending {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Command<'a> {
+            id: u64,
+            method: &'a str,
+            params: Value,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            session_id: Option<&'a str>,
+        }
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (sender, answer) = oneshot::channel();
+        self.waiting.lock().insert(id, sender);
+        tracing::trace!(id, method, session, "send");
+        let text = serde_json::to_string(&Command { id, method, params, session_id: session }).unwrap_or_default();
+        if self.outgoing.send(Message::text(text)).is_err() || self.ended.is_cancelled() {
+            self.waiting.lock().remove(&id);
+        }
+        Pending { connection: self.clone(), id, answer }
+    }
+
+    /// Sends a command whose answer does not matter.
+    pub fn tell(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) {
+        drop(self.send(session, method, params));
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.ended.is_cancelled()
+    }
+
+    pub async fn closed(&self) {
+        self.ended.cancelled().await;
+    }
+
+    pub fn close(&self) {
+        self.ended.cancel();
+    }
+
+    fn receive(&self, text: &str, on_event: &impl Fn(Notice<'_>)) {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Incoming<'a> {
+            id: Option<u64>,
+            method: Option<&'a str>,
+            session_id: Option<&'a str>,
+            #[serde(borrow)]
+            params: Option<&'a RawValue>,
+            #[serde(borrow)]
+            result: Option<&'a RawValue>,
+            error: Option<Value>,
+            message: Option<String>,
+        }
+        let text = without_lone_surrogates(text);
+        match serde_json::from_str(&text) {
+            Ok(Incoming { id: Some(id), result, error, message, .. }) => {
+                tracing::trace!(id, ?error, message, "answer");
+                let Some(waiter) = self.waiting.lock().remove(&id) else { return };
+                let answer = match error {
+                    None => serde_json::from_str(result.map_or("null", RawValue::get))
+                        .map_err(|cause| Fault::Refused { code: "unreadable result".into(), message: cause.to_string() }),
+                    Some(Value::String(code)) => Err(Fault::Refused { code, message: message.unwrap_or_default() }),
+                    Some(error) => Err(Fault::Refused { code: error["code"].to_string(), message: error.text("message").into() }),
+                };
+                waiter.send(answer).ok();
+            }
+            Ok(Incoming { method: Some(method), session_id: session, params: Some(params), .. }) => {
+                tracing::trace!(method, session, "event {:.400}", params.get());
+                on_event(Notice { method, session, params });
+            }
+            _ => tracing::warn!("ignoring a malformed message: {text:.200}"),
+        }
+    }
+}
+
+impl Inbox {
+    pub fn start(self, on_event: impl Fn(Notice<'_>) + Send + Sync + 'static) {
+        let Self { connection, mut stream, acknowledge_with_pong } = self;
+        tokio::spawn(async move {
+            while let Some(Some(Ok(message))) = connection.ended.run_until_cancelled(stream.next()).await {
+                if let Message::Text(text) = message {
+                    if acknowledge_with_pong {
+                        connection.outgoing.send(Message::Pong(Bytes::new())).ok();
+                    }
+                    connection.receive(&text, &on_event);
+                }
+            }
+            connection.ended.cancel();
+            connection.waiting.lock().clear();
+        });
+    }
+}
+
+/// The answer to a command. Dropping it forgets the command.
+pub struct Pending {
+    connection: Arc<Connection>,
+    id: u64,
+    answer: oneshot::Receiver<Answer>,
+}
+
+impl Future for Pending {
+    type Output = Answer;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Answer> {
+        Pin::new(&mut self.answer).poll(context).map(|answer| answer.unwrap_or(Err(Fault::Disconnected)))
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.connection.waiting.lock().remove(&self.id);
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        const GONE: &[&str] = &[
+            "no such frame",
+            "no such node",
+            "no such handle",
+            "Cannot find context",
+            "Execution context was destroyed",
+            "Inspected target navigated or closed",
+            "No frame",
+            "No node",
+            "Session with given id not found",
+            "Not attached to an active page",
+            "does not belong to the document",
+            "Could not find object",
+            "destroyed before query",
+            "no longer exists",
+        ];
+        match fault {
+            Fault::Disconnected => Kind::BrowserGone
+                .error("the connection to the browser ended; the next call connects again or starts a new one"),
+            Fault::Refused { code, message } => {
+                if GONE.iter().any(|&sign| code == sign || message.contains(sign)) {
+                    Kind::NodeGone.error("the document was replaced or closed during the call; look at the page again")
+                } else if ["unknown command", "unsupported operation", "-32601"].contains(&code.as_str()) {
+                    Kind::EngineUnsupported.error(format!("this browser version cannot do that ({message:.200})"))
+                } else {
+                    Kind::ProtocolError.error(format!("{message:.250} ({code})"))
+                }
+            }
+        }
+    }
+}
+
+/// Lenient reading of protocol JSON: a missing or mistyped field is empty, never a panic.
+pub trait Fields {
+    fn text(&self, key: &str) -> &str;
+    fn list(&self, key: &str) -> &[Value];
+    fn take_at(&mut self, pointer: &str) -> Value;
+}
+
+impl Fields for Value {
+    fn text(&self, key: &str) -> &str {
+        self[key].as_str().unwrap_or_default()
+    }
+
+    fn list(&self, key: &str) -> &[Value] {
+        self[key].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn take_at(&mut self, pointer: &str) -> Value {
+        self.pointer_mut(pointer).map(Value::take).unwrap_or_default()
+    }
+}
+
+pub fn decode_base64(data: &str) -> Result<Vec<u8>> {
+    use base64::Engine;
+    base64::prelude::BASE64_STANDARD.decode(data).map_err(|cause| Kind::ProtocolError.error(cause))
+}
+
+/// JavaScript strings may hold half a surrogate pair, which JSON can carry and Rust cannot.
+pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("valid pattern"));
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").expect("valid pattern")
+    });
+    if !ANY.is_match(json) {
+        return json.into();
+    }
+    ESCAPE.replace_all(json, |found: &Captures| if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() })
+}
+
+async fn handshake(endpoint: &Endpoint) -> Result<Socket, Box<dyn std::error::Error + Send + Sync>> {
+    let mut request = endpoint.url.as_str().into_client_request()?;
+    for (name, value) in &endpoint.headers {
+        request.headers_mut().append(HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
+    }
+    let uri = request.uri();
+    let host = uri.host().ok_or("the endpoint has no host")?.trim_matches(['[', ']']);
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("wss") { 443 } else { 80 });
+    let tcp = TcpStream::connect((host, port)).await?;
+    tcp.set_nodelay(true)?;
+    let config = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES)).max_frame_size(Some(MAX_MESSAGE_BYTES));
+    Ok(tokio_tungstenite::client_async_tls_with_config(request, QuickAck(tcp), Some(config), None).await?.0)
+}
+
+/// Acknowledges every read at once. Firefox leaves Nagle's algorithm on, so a delayed
+/// acknowledgement stalls the rest of its reply for about 40 ms.
+struct QuickAck(TcpStream);
+
+impl AsyncRead for QuickAck {
+    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let read = std::task::ready!(Pin::new(&mut self.0).poll_read(context, buffer));
+        #[cfg(target_os = "linux")]
+        self.0.set_quickack(true).ok();
+        Poll::Ready(read)
+    }
+}
+
+impl AsyncWrite for QuickAck {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_lone_surrogates;
+
+    #[test]
+    fn only_unpaired_surrogates_are_replaced() {
+        let read = |json| serde_json::from_str::<String>(&without_lone_surrogates(json)).unwrap();
+        assert_eq!(read(r#""a\ud83c b\udf89""#), "a\u{fffd} b\u{fffd}");
+        assert_eq!(read(r#""\ud83c\ud83c\udf89""#), "\u{fffd}🎉");
+        assert_eq!(read(r#""\\ud83c""#), r"\ud83c");
+    }
+}

@@ -1,0 +1,146 @@
+//! One connected browser and the tabs of it that we watch.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::downloads::Downloads;
+use super::tab::Ending;
+use super::{Refs, Secrets, Tab};
+use crate::engine::{self, Endpoint, Engine, Event, TabId};
+use crate::error::Result;
+
+/// How long a closed tab may stay in the browser's list before we stop waiting for it to go.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Browser {
+    engine: Arc<dyn Engine>,
+    tabs: Mutex<HashMap<TabId, Arc<Tab>>>,
+    /// Held while a tab is being adopted, so that it is attached to once.
+    adopting: tokio::sync::Mutex<()>,
+    /// Orders all events, so that a session can be told what happened since its last reply.
+    clock: AtomicU64,
+    pub(super) requests_seen: AtomicU64,
+    pub(super) captures: bool,
+    pub(super) refs: Arc<Refs>,
+    pub(super) downloads: Mutex<Downloads>,
+    pub secrets: Secrets,
+}
+
+impl Browser {
+    pub async fn connect(endpoint: Endpoint, refs: Arc<Refs>) -> Result<Arc<Self>> {
+        let this: Arc<OnceLock<Weak<Self>>> = Arc::default();
+        let listener = this.clone();
+        let sink = Arc::new(move |tab: &TabId, event| {
+            if let Some(browser) = listener.get().and_then(Weak::upgrade) {
+                browser.on_event(tab, event);
+            }
+        });
+        let browser = Arc::new(Self {
+            engine: engine::connect(&endpoint, sink).await?,
+            tabs: Mutex::default(),
+            adopting: tokio::sync::Mutex::default(),
+            clock: AtomicU64::new(0),
+            requests_seen: AtomicU64::new(0),
+            captures: endpoint.capture,
+            refs,
+            downloads: Mutex::default(),
+            secrets: Secrets::default(),
+        });
+        this.get_or_init(|| Arc::downgrade(&browser));
+        let watcher = browser.clone();
+        tokio::spawn(async move {
+            watcher.closed().await;
+            let tabs = std::mem::take(&mut *watcher.tabs.lock());
+            tabs.values().for_each(|tab| tab.end(Ending::Disconnected));
+        });
+        Ok(browser)
+    }
+
+    pub fn engine(&self) -> &dyn Engine {
+        &*self.engine
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.engine.is_connected()
+    }
+
+    pub async fn closed(&self) {
+        self.engine.closed().await;
+    }
+
+    pub async fn open_tab(self: &Arc<Self>) -> Result<Arc<Tab>> {
+        self.adopt(&self.engine.open_tab().await?).await
+    }
+
+    /// The tab, watched from now on if it was not yet.
+    pub async fn adopt(self: &Arc<Self>, id: &TabId) -> Result<Arc<Tab>> {
+        let _one_at_a_time = self.adopting.lock().await;
+        if let Some(tab) = self.watched(id).filter(|tab| tab.state().attached) {
+            return Ok(tab);
+        }
+        // Registered first, since events start before the answer comes.
+        let tab = self.register(id, None);
+        let url = self.engine.watch(id).await.inspect_err(|_| drop(self.tabs.lock().remove(id)))?;
+        tab.update(|state| {
+            state.attached = true;
+            state.url = url;
+        });
+        Ok(tab)
+    }
+
+    pub fn watched(&self, id: &TabId) -> Option<Arc<Tab>> {
+        self.tabs.lock().get(id).cloned()
+    }
+
+    pub async fn close_tab(&self, id: &TabId) -> Result<()> {
+        let watched = self.watched(id);
+        self.engine.close_tab(id).await?;
+        if let Some(tab) = watched {
+            tokio::time::timeout(CLOSE_PATIENCE, tab.until(|state| state.ending)).await.ok();
+        }
+        Ok(())
+    }
+
+    /// The time of the latest event.
+    pub(super) fn now(&self) -> u64 {
+        self.clock.load(Ordering::Relaxed)
+    }
+
+    fn register(self: &Arc<Self>, id: &TabId, opener: Option<&Arc<Tab>>) -> Arc<Tab> {
+        let tab = Tab::new(self.clone(), id.clone(), opener);
+        self.refs.register(&tab);
+        self.tabs.lock().insert(id.clone(), tab.clone());
+        tab
+    }
+
+    fn on_event(self: &Arc<Self>, id: &TabId, event: Event) {
+        let Some(tab) = self.watched(id) else { return };
+        let time = self.clock.fetch_add(1, Ordering::Relaxed) + 1;
+        match event {
+            Event::Popup(popup) => {
+                let popup = self.register(&popup, Some(&tab));
+                tab.update(|state| state.note_popup(time, &popup));
+            }
+            Event::Closed => {
+                self.tabs.lock().remove(id);
+                tab.end(Ending::Closed);
+            }
+            Event::DownloadStarted { id, url, name } => {
+                // A tab that a link opened only to download from stays blank; the download is its opener's.
+                let owner = tab.opener().filter(|_| tab.url() == "about:blank").unwrap_or(tab.clone());
+                self.downloads.lock().start(id, &owner, url, name, time);
+                tab.update(super::tab::State::stop_navigations);
+                owner.update(|_| ());
+            }
+            Event::DownloadEnded { id, file } => {
+                let owner = self.downloads.lock().end(&id, file, time);
+                owner.iter().for_each(|owner| owner.update(|_| ()));
+            }
+            event => tab.update(|state| state.apply(&tab, time, event)),
+        }
+    }
+}

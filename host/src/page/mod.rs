@@ -1,0 +1,148 @@
+//! Pages as tools see them: refs, frames, actions that check themselves, and replies that say what changed.
+//!
+//! Everything here is written once for both engines.
+
+mod action;
+mod aim;
+mod arms;
+mod browser;
+mod condition;
+mod console;
+mod downloads;
+mod drag;
+mod evaluate;
+mod forms;
+mod identity;
+mod keyboard;
+mod locate;
+mod look;
+mod navigate;
+mod network;
+mod pointer;
+mod reading;
+mod refs;
+mod report;
+mod runtime;
+mod screenshot;
+mod scroll;
+mod secrets;
+mod selector;
+mod settle;
+mod tab;
+pub mod text;
+pub mod tree;
+mod viewer;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::time::Instant;
+
+pub use self::arms::*;
+pub use self::browser::Browser;
+pub use self::condition::{Condition, ElementState, LoadState};
+pub use self::console::LoggedEntry;
+pub use self::downloads::{Download, DownloadState};
+pub use self::navigate::Destination;
+pub use self::network::{Exchange, Progress};
+pub use self::pointer::{Click, Spot};
+pub use self::refs::{Ref, Refs};
+pub use self::screenshot::ShotOptions;
+pub use self::secrets::Secrets;
+pub use self::selector::{Element, Selector};
+pub use self::tab::Tab;
+use self::tree::NodeId;
+pub use self::viewer::Viewer;
+use crate::engine::{Engine, EngineKind, FrameId};
+use crate::error::{Kind, Result};
+
+/// The size of a snapshot that nobody gave a size for.
+pub const DEFAULT_MAX_CHARS: u32 = 12_000;
+/// Each command gets this long even after the deadline, so that a call that ran out of time can still say why.
+const COMMAND_GRACE: Duration = Duration::from_secs(1);
+
+/// Gives the folder for downloads, creating it on first use.
+pub type ArtifactFolder = Arc<dyn Fn() -> Result<PathBuf> + Send + Sync>;
+
+/// One call's handle on a tab.
+#[derive(Clone)]
+pub struct Page {
+    tab: Arc<Tab>,
+    viewer: Arc<Viewer>,
+    arms: Arc<dyn Arms>,
+    artifacts: ArtifactFolder,
+    timeout: Duration,
+    deadline: Instant,
+    step: Arc<Mutex<action::Step>>,
+}
+
+impl Page {
+    pub fn new(tab: Arc<Tab>, viewer: Arc<Viewer>, arms: Arc<dyn Arms>, artifacts: ArtifactFolder, timeout: Duration) -> Self {
+        Self { tab, viewer, arms, artifacts, timeout, deadline: Instant::now() + timeout, step: Arc::default() }
+    }
+
+    pub fn tab(&self) -> &Arc<Tab> {
+        &self.tab
+    }
+
+    pub fn engine_kind(&self) -> EngineKind {
+        self.engine().kind()
+    }
+
+    pub fn url(&self) -> String {
+        self.tab.url()
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.tab.browser().secrets
+    }
+
+    /// When work that starts now has to be done.
+    pub fn deadline(&self) -> Instant {
+        self.deadline.max(Instant::now() + COMMAND_GRACE)
+    }
+
+    pub async fn send_raw(&self, within: NodeId, method: &str, params: Value) -> Result<Value> {
+        self.guard(self.engine().send_raw(&self.frame_id(within)?, method, params)).await
+    }
+
+    pub fn frame_id(&self, within: NodeId) -> Result<FrameId> {
+        Ok(self.document_of(within)?.frame.clone())
+    }
+
+    pub async fn pdf(&self) -> Result<Vec<u8>> {
+        self.guard(self.engine().pdf(&self.tab.id)).await
+    }
+
+    fn engine(&self) -> &dyn Engine {
+        self.tab.browser().engine()
+    }
+
+    /// The same call on another tab.
+    fn on(&self, tab: Arc<Tab>) -> Self {
+        Self { tab, step: Arc::default(), ..self.clone() }
+    }
+
+    /// Awaits a command, unless the tab cannot answer: it has closed, crashed or hung, or it shows a dialog.
+    async fn guard<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = tokio::select! {
+            biased;
+            obstacle = self.tab.until(|state| state.obstacle(self.secrets())) => return Err(obstacle),
+            outcome = command => outcome,
+            () = tokio::time::sleep_until(self.deadline()) => return Err(self.unanswered()),
+        };
+        outcome.map_err(|error| self.tab.state().obstacle(self.secrets()).unwrap_or(error))
+    }
+
+    fn unanswered(&self) -> crate::error::Error {
+        let waited = self.timeout.as_millis();
+        if self.tab.state().is_navigating(&self.tab.id) {
+            Kind::Timeout.error(format!("the tab is still loading a new page after {waited} ms; wait, or navigate elsewhere"))
+        } else {
+            Kind::TabHung.error(format!("the page gave no answer in {waited} ms; try again, or close the tab"))
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! The lines of a reply: what changed on the page, and what happened around it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{OptionFuture, join_all};
+use serde::Deserialize;
+
+use super::identity::Index;
+use super::network::{Exchange, Progress};
+use super::runtime::NO_ARGUMENTS;
+use super::tab::{Stage, describe_dialog};
+use super::text::{at_most, clip, inert, quote, relative_url, squeeze, without_fragment};
+use super::tree::{Node, NodeId};
+use super::viewer::Seen;
+use super::{DEFAULT_MAX_CHARS, Page, Tab};
+use crate::engine::BodyPart;
+use crate::error::{Kind, Result};
+
+pub(super) const NOTHING_CHANGED: &str = "nothing changed";
+const CHANGES_CHARS: u32 = 6000;
+const POPUP_CHARS: u32 = 3000;
+const MAX_LINES_OF_A_KIND: usize = 5;
+const MAX_URL_CHARS: usize = 120;
+const MAX_MESSAGE_CHARS: usize = 240;
+/// A reply does not wait longer for a failed response's body, or for a frame's news.
+const DETAIL_PATIENCE: Duration = Duration::from_millis(500);
+
+/// The page at one moment.
+#[derive(Clone, Default)]
+pub(super) struct Look {
+    /// `None` while the page cannot be read.
+    pub tree: Option<Arc<Node>>,
+    pub url: String,
+    pub time: u64,
+    pub news: News,
+}
+
+/// What the runtime saw happen that the tree does not show.
+#[derive(Clone, Default, Deserialize)]
+pub(super) struct News {
+    flashes: Vec<String>,
+    invalid: Vec<Invalid>,
+    passwords: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Invalid {
+    id: NodeId,
+    message: String,
+}
+
+impl Page {
+    pub(super) async fn look(&self) -> Result<Look> {
+        self.look_by(self.tree()).await
+    }
+
+    pub(super) async fn look_by(&self, reading: impl Future<Output = Result<Arc<Node>>>) -> Result<Look> {
+        let documents: Vec<_> = self.tab.state().frames.values().filter_map(|frame| Some(frame.document.as_ref()?.id)).collect();
+        let asking = documents.iter().map(|&document| tokio::time::timeout(DETAIL_PATIENCE, self.ask::<News>(document, "news", NO_ARGUMENTS)));
+        let (answers, tree) = tokio::join!(join_all(asking), reading);
+        let mut news = News::default();
+        for answer in answers.into_iter().flatten().flatten() {
+            news.flashes.extend(answer.flashes);
+            news.invalid.extend(answer.invalid);
+            answer.passwords.iter().for_each(|password| self.secrets().add_password(password));
+        }
+        Ok(Look { tree: Some(tree?), url: self.url(), time: self.tab.browser().now(), news })
+    }
+
+    /// What the session was last shown. One that has seen nothing of the tab is not told its past.
+    pub(super) fn last_look(&self) -> Look {
+        let Seen { tree, url, time } = self.viewer.seen(&self.tab).unwrap_or(Seen { time: self.tab.browser().now(), ..Seen::default() });
+        Look { tree, url, time, news: News::default() }
+    }
+
+    pub(super) fn mark_seen(&self, Look { tree, url, time, .. }: &Look) {
+        self.viewer.record(&self.tab, Seen { tree: tree.clone(), url: url.clone(), time: *time });
+    }
+
+    /// What arrived between the last reply and `now`, to open this one.
+    pub(super) async fn report_earlier(&self, now: &Look) -> Result<Vec<String>> {
+        let seen = self.last_look();
+        let mut lines = if seen.tree.is_some() { self.page_lines(&seen, now).await? } else { Vec::new() };
+        lines.extend(self.event_lines(&seen, now).await);
+        Ok(introduced(lines))
+    }
+
+    /// What happened since `before`, which the session now has seen.
+    pub(super) async fn report_outcome(&self, before: &Look, index_before: Option<&Arc<Index>>) -> Result<Vec<String>> {
+        let looked = match self.unless_leaving(self.look()).await {
+            Err(error) if matches!(error.kind, Kind::DialogOpen | Kind::TabNotFound) => None,
+            looked => looked?,
+        };
+        let now = looked.unwrap_or_else(|| Look { time: self.tab.browser().now(), news: News::default(), ..before.clone() });
+        if let (Some(subject), Some(index)) = (self.step.lock().subject, index_before) {
+            self.accept_change_of(subject, index);
+        }
+        let mut lines = self.page_lines(before, &now).await?;
+        lines.extend(self.event_lines(before, &now).await);
+        lines.extend(self.state_lines(before).await);
+        if lines.is_empty() {
+            lines.push(NOTHING_CHANGED.into());
+        }
+        self.mark_seen(&now);
+        Ok(lines)
+    }
+
+    /// Navigation and changes.
+    async fn page_lines(&self, before: &Look, now: &Look) -> Result<Vec<String>> {
+        let top = &self.tab.id;
+        let hops = self.exchanges(|exchange| exchange.is_document_of(top) && exchange.decided > before.time && exchange.decided <= now.time);
+        let mut journey: Vec<_> = hops.iter().map(|hop| self.request_line(hop, &now.url)).collect();
+        let Some(tree) = &now.tree else { return Ok(Vec::from_iter((!journey.is_empty()).then(|| journey.join(", ")))) };
+        let is_same_url = without_fragment(&before.url) == without_fragment(&now.url);
+        let is_same_document = before.tree.as_ref().is_some_and(|old| old.facts.id == tree.facts.id);
+        let content = match &before.tree {
+            // The browser's own error page says nothing that the request does not.
+            _ if !is_same_document && hops.last().is_some_and(|hop| matches!(hop.progress, Progress::Failed(_))) => String::new(),
+            Some(old) if is_same_document => {
+                if before.url != now.url {
+                    journey.push(format!("now at {}", self.shown_url(&now.url, &before.url)));
+                }
+                match Arc::ptr_eq(old, tree) {
+                    true => String::new(),
+                    false => self.arms.render_changes(self, old.apart_from(tree), tree.apart_from(old), CHANGES_CHARS).await?,
+                }
+            }
+            Some(old) if is_same_url => {
+                journey.push("same page".into());
+                self.arms.render_changes(self, old.flat(), tree.flat(), CHANGES_CHARS).await?
+            }
+            Some(old) => self.arms.render_arrival(self, old.flat(), self.view(tree, tree.flat()), DEFAULT_MAX_CHARS).await?,
+            None => self.render_whole(tree, DEFAULT_MAX_CHARS).await?,
+        };
+        Ok([journey.join(", "), content.trim_end().into()].into_iter().filter(|part| !part.is_empty()).collect())
+    }
+
+    /// Messages, requests, errors, popups and downloads.
+    pub(super) async fn event_lines(&self, before: &Look, now: &Look) -> Vec<String> {
+        let mut lines = self.message_lines(before, now).await;
+        lines.extend(self.request_lines(before.time, now).await);
+        lines.extend(self.error_lines(before.time, now).await);
+        for popup in self.popups_since(before.time).into_iter().filter(|popup| self.viewer.seen(popup).is_none()) {
+            lines.extend(Box::pin(self.popup_lines(popup, before.time)).await);
+        }
+        lines.extend(self.downloads_between(before.time, now.time).iter().map(super::Download::line));
+        lines
+    }
+
+    async fn message_lines(&self, before: &Look, now: &Look) -> Vec<String> {
+        let shown = |text: &str| quote(&clip(&self.secrets().mask(text), MAX_MESSAGE_CHARS));
+        let mut lines = Vec::new();
+        if !now.news.flashes.is_empty() {
+            let known: Vec<_> = [before, now].iter().filter_map(|look| Some(super::condition::text_of(look.tree.as_ref()?))).collect();
+            let unseen = now.news.flashes.iter().filter(|text| !known.iter().any(|page| page.contains(&squeeze(text).to_lowercase())));
+            let mut latest: Vec<_> = unseen.rev().take(MAX_LINES_OF_A_KIND).map(|text| format!("shown and gone: {}", shown(text))).collect();
+            latest.reverse();
+            lines.extend(latest);
+        }
+        for Invalid { id, message } in now.news.invalid.iter().take(MAX_LINES_OF_A_KIND) {
+            let field = self.describe(*id).await.unwrap_or_else(|_| "a field".into());
+            lines.push(format!("not submitted: {field} is invalid: {}", shown(message)));
+        }
+        lines
+    }
+
+    async fn request_lines(&self, since: u64, now: &Look) -> Vec<String> {
+        let notable = self.exchanges(|exchange| {
+            let is_chatter = exchange.polling || exchange.request.resource_type == "Ping" || matches!(exchange.progress, Progress::Failed(_));
+            (since + 1..=now.time).contains(&exchange.decided)
+                && !exchange.is_document_of(&self.tab.id)
+                && (exchange.is_failure() || exchange.is_write() && !is_chatter)
+        });
+        // Failed calls first, then writes, then failed files; each once.
+        let mut distinct = BTreeMap::<_, (&Exchange, usize)>::new();
+        for exchange in &notable {
+            let key = (super::text::without_query(&exchange.request.url), &exchange.request.method, exchange.outcome());
+            distinct.entry(key).or_insert((exchange, 0)).1 += 1;
+        }
+        let mut distinct: Vec<_> = distinct.into_values().collect();
+        distinct.sort_by_key(|(exchange, _)| (exchange.is_static(), !exchange.is_failure(), exchange.number));
+        let line = async |&(exchange, count): &(&Exchange, usize)| {
+            let explains = exchange.status() >= Some(400) && !exchange.is_static();
+            let body = OptionFuture::from(explains.then(|| self.start_of_body(exchange))).await.flatten();
+            let times = if count > 1 { format!(" ({count} times)") } else { String::new() };
+            format!("{}{times}{}", self.request_line(exchange, &now.url), body.map(|body| format!(" {}", quote(&body))).unwrap_or_default())
+        };
+        let mut lines = join_all(distinct.iter().take(MAX_LINES_OF_A_KIND).map(line)).await;
+        lines.resize(distinct.len(), String::new());
+        at_most(lines, MAX_LINES_OF_A_KIND, |more| format!("… {more} more requests; see network_requests"))
+    }
+
+    async fn start_of_body(&self, exchange: &Exchange) -> Option<String> {
+        let body = tokio::time::timeout(DETAIL_PATIENCE, self.body(exchange, BodyPart::Response)).await.ok()?.ok()?;
+        let text = self.secrets().mask_data(&String::from_utf8_lossy(&body[..body.len().min(8192)]));
+        // An error page starts with markup; its title is the message.
+        let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>")).map(|(title, _)| title);
+        Some(clip(&squeeze(title.unwrap_or(&text)), MAX_MESSAGE_CHARS).into_owned()).filter(|start| !start.is_empty())
+    }
+
+    async fn error_lines(&self, since: u64, now: &Look) -> Vec<String> {
+        let errors = match self.script_errors(since, now.time).await {
+            Ok(errors) => errors,
+            Err(error) => return vec![format!("script error, which cannot be shown: {error}")],
+        };
+        let mut lines = Vec::new();
+        for entry in errors.into_iter().map(|logged| logged.entry).filter(|entry| entry.source == "exception") {
+            let place = if entry.url.is_empty() { String::new() } else { format!(" at {}:{}", self.shown_url(&entry.url, &now.url), entry.line) };
+            let line = format!("script error: {}{place}", quote(&clip(entry.text.lines().next().unwrap_or_default(), MAX_MESSAGE_CHARS)));
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+        at_most(lines, MAX_LINES_OF_A_KIND, |more| format!("… {more} more errors; see console_messages"))
+    }
+
+    /// A popup is shown, so that its refs can be used at once, but it does not become the current tab.
+    async fn popup_lines(&self, popup: Arc<Tab>, since: u64) -> Vec<String> {
+        if popup.is_closed() || popup.url() == "about:blank" && self.tab.browser().downloads.lock().any_started(&self.tab, since) {
+            return Vec::new();
+        }
+        let mut lines = vec![format!("opened tab {} at {}; not selected, but its refs work", popup.id, self.shown_url(&popup.url(), ""))];
+        let page = self.on(popup);
+        let showing = async {
+            let now = page.look().await?;
+            page.mark_seen(&now);
+            OptionFuture::from(now.tree.as_ref().map(|tree| page.render_whole(tree, POPUP_CHARS))).await.transpose()
+        };
+        match page.unless_leaving(showing).await {
+            Ok(content) => lines.extend(content.flatten()),
+            Err(error) => lines.push(format!("in that tab: {}", error.message)),
+        }
+        lines
+    }
+
+    /// What the tab is waiting for, from us or from others.
+    async fn state_lines(&self, before: &Look) -> Vec<String> {
+        if self.tab.is_closed() {
+            return Box::pin(self.closing_lines()).await;
+        }
+        let began = self.step.lock().began;
+        let (state, top) = (self.tab.state(), &self.tab.id);
+        let mut lines = Vec::new();
+        if let Some(dialog) = &state.dialog {
+            return vec![describe_dialog(dialog, self.secrets())];
+        }
+        if state.chooser.as_ref().is_some_and(|chooser| chooser.time > before.time) {
+            lines.push("a file chooser opened; answer it with file_upload".into());
+        }
+        let is_loading = state.is_navigating(top) || state.stage(top) < Stage::Loaded && state.url != before.url;
+        let is_open = |exchange: &&Exchange| exchange.progress == Progress::Pending && exchange.started > began;
+        let open: Vec<_> = match is_loading {
+            true => state.network.exchanges.iter().filter(is_open).collect(),
+            false => Self::unfinished(&state, began).filter(|exchange| exchange.response.is_none()).collect(),
+        };
+        let named = |exchange: &&Exchange| format!("{} {}", exchange.request.method, self.shown_url(&exchange.request.url, &state.url));
+        let open = at_most(open.iter().map(named).collect(), 2, |more| format!("{more} more")).join(", ");
+        match (is_loading, open.is_empty()) {
+            (false, true) => {}
+            (true, true) => lines.push("still loading".into()),
+            (true, false) => lines.push(format!("still loading: {open}")),
+            (false, false) => lines.push(format!("still waiting for {open}")),
+        }
+        lines
+    }
+
+    /// A popup that closes has usually left its result in its opener.
+    async fn closing_lines(&self) -> Vec<String> {
+        let Some(opener) = self.tab.opener() else { return vec!["the tab closed".into()] };
+        let page = self.on(opener);
+        let before = page.last_look();
+        page.step.lock().began = before.time;
+        let reporting = async {
+            page.settle().await?;
+            page.report_outcome(&before, None).await
+        };
+        let header = format!("the tab closed; in its opener, tab {}:", page.tab.id);
+        [header].into_iter().chain(reporting.await.unwrap_or_else(|error| vec![error.message])).collect()
+    }
+
+    fn exchanges(&self, wanted: impl Fn(&Exchange) -> bool) -> Vec<Exchange> {
+        self.tab.state().network.exchanges.iter().filter(|exchange| wanted(exchange)).cloned().collect()
+    }
+
+    fn request_line(&self, exchange: &Exchange, base: &str) -> String {
+        format!("{} {} {}", exchange.request.method, self.shown_url(&exchange.request.url, base), exchange.outcome())
+    }
+
+    pub(super) fn shown_url(&self, url: &str, base: &str) -> String {
+        inert(&clip(&self.secrets().mask_url(relative_url(url, base)), MAX_URL_CHARS)).into_owned()
+    }
+}
+
+/// Sets late news apart from what the call itself caused.
+pub(super) fn introduced(mut lines: Vec<String>) -> Vec<String> {
+    if !lines.is_empty() {
+        lines.insert(0, "since the last call:".into());
+    }
+    lines
+}

@@ -1,0 +1,150 @@
+//! Waiting for what an action started, and for nothing else.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use tokio::time::Instant;
+
+use super::network::{Exchange, Progress};
+use super::runtime::{NO_ARGUMENTS, document_id};
+use super::tab::{Stage, State};
+use super::{Page, Tab};
+use crate::error::Result;
+
+/// A result may need a request that needs another; a page that never stops asking must not hold the reply.
+const MAX_ROUNDS: usize = 6;
+/// For a read, which may be a long poll. A write is waited for until the deadline.
+const READ_PATIENCE: Duration = Duration::from_secs(2);
+/// For a body after its headers, which may be a stream, or never be read.
+const BODY_PATIENCE: Duration = Duration::from_millis(250);
+/// For a document that never finishes parsing, and then for a load event that never comes.
+const PARSE_PATIENCE: Duration = Duration::from_secs(5);
+const LOAD_PATIENCE: Duration = Duration::from_millis(1500);
+/// For a frame of animation. A sandboxed page runs no callbacks, and a busy one delays the next read anyway.
+const QUIET_PATIENCE: Duration = Duration::from_millis(1500);
+/// For a popup's first page, and for a download.
+const SIDE_PATIENCE: Duration = Duration::from_secs(3);
+const POPUP_PATIENCE: Duration = Duration::from_millis(500);
+
+impl Page {
+    pub(super) async fn settle(&self) -> Result<()> {
+        let (began, subject, settled) = {
+            let step = self.step.lock();
+            (step.began, step.subject, step.settled)
+        };
+        if settled {
+            return Ok(());
+        }
+        let mut reads_until = None;
+        for _ in 0..MAX_ROUNDS {
+            if !self.await_documents(began).await {
+                break;
+            }
+            let quiet_from = self.tab.browser().now();
+            let quiet = async {
+                let mut documents = vec![self.root().await?];
+                documents.extend(subject.map(document_id).filter(|id| *id != documents[0] && self.document_of(*id).is_ok()));
+                try_join_all(documents.into_iter().map(|document| self.ask::<()>(document, "quiet", NO_ARGUMENTS))).await
+            };
+            let is_quiet = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(quiet)).await.map_or(Ok(true), |q| q.map(|q| q.is_some()))?;
+            let reads_until = *reads_until.get_or_insert(Instant::now() + READ_PATIENCE);
+            let waited = self.await_requests(began, quiet_from, reads_until).await;
+            if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from, began) || Instant::now() >= self.deadline {
+                break;
+            }
+        }
+        self.await_popups(began).await;
+        let downloads = &self.tab.browser().downloads;
+        self.tab.wait(self.soon(SIDE_PATIENCE), |_| !downloads.lock().any_running(&self.tab, began)).await;
+        self.step.lock().settled = true;
+        Ok(())
+    }
+
+    /// The requests that the action started and that a result may depend on.
+    pub(super) fn unfinished(state: &State, began: u64) -> impl Iterator<Item = &Exchange> {
+        awaited(state, began).filter(|exchange| exchange.progress == Progress::Pending)
+    }
+
+    fn soon(&self, patience: Duration) -> Instant {
+        self.deadline.min(Instant::now() + patience)
+    }
+
+    /// Gives whether the top document can be asked anything.
+    async fn await_documents(&self, began: u64) -> bool {
+        let (tab, top) = (&self.tab, &self.tab.id);
+        if !tab.wait(self.deadline, |state| !state.is_navigating(top)).await {
+            return false;
+        }
+        let reached = |stage| {
+            move |state: &State| {
+                let is_ours = |time| time > began;
+                state.is_navigating(top)
+                    || state.frames.values().all(|frame| {
+                        !frame.navigating_since.is_some_and(is_ours) && (frame.stage >= stage || !is_ours(frame.committed_at))
+                    })
+            }
+        };
+        let is_new = tab.state().frames.get(top).is_some_and(|frame| frame.committed_at > began);
+        let parsed = !is_new || tab.wait(self.soon(PARSE_PATIENCE), |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top)).await;
+        let loaded = parsed && tab.wait(self.soon(LOAD_PATIENCE), reached(Stage::Loaded)).await;
+        if !loaded {
+            // Later rounds and later actions do not wait for it again.
+            tab.state().give_up_loading();
+        }
+        !tab.state().is_blocked()
+    }
+
+    /// Gives whether a response came that the page has not had a frame to show.
+    async fn await_requests(&self, began: u64, quiet_from: u64, reads_until: Instant) -> bool {
+        let tab = &self.tab;
+        let unanswered = |state: &State, writes: bool| {
+            Self::unfinished(state, began).any(|exchange| exchange.response.is_none() && exchange.is_write() == writes)
+        };
+        tab.wait(self.deadline, |state| !unanswered(state, true)).await;
+        tab.wait(self.deadline.min(reads_until), |state| !unanswered(state, false)).await;
+        let is_fresh = |exchange: &Exchange| exchange.decided > quiet_from;
+        let streaming = |state: &State| Self::unfinished(state, began).any(|exchange| {
+            exchange.waited.zip(exchange.at.elapsed().ok()).is_some_and(|(waited, age)| age < waited + BODY_PATIENCE)
+        });
+        let was_streaming = streaming(&tab.state());
+        let ended = tab.wait(self.soon(BODY_PATIENCE), |state| !streaming(state)).await;
+        was_streaming && ended || awaited(&tab.state(), began).any(is_fresh)
+    }
+
+    async fn await_popups(&self, began: u64) {
+        self.tab.wait(self.soon(POPUP_PATIENCE), |state| state.popup_coming.is_none_or(|time| time <= began)).await;
+        let limit = self.soon(SIDE_PATIENCE);
+        for popup in self.popups_since(began) {
+            let downloads = &self.tab.browser().downloads;
+            let is_download = |_: &State| downloads.lock().any_started(&self.tab, began);
+            // One that a script writes into never navigates.
+            let is_under_way = |state: &State| state.url != "about:blank" || state.is_navigating(&popup.id) || state.network.is_fetching_document(&popup.id);
+            if popup.wait(self.soon(POPUP_PATIENCE), is_under_way).await {
+                popup.wait(limit, |state| state.url != "about:blank" && state.stage(&popup.id) >= Stage::Parsed || is_download(state)).await;
+            }
+        }
+    }
+
+    pub(super) fn popups_since(&self, time: u64) -> Vec<std::sync::Arc<Tab>> {
+        self.tab.state().popups.iter().filter(|(opened, _)| *opened > time).filter_map(|(_, popup)| popup.upgrade()).collect()
+    }
+}
+
+fn awaited(state: &State, began: u64) -> impl Iterator<Item = &Exchange> {
+    let started = state.network.exchanges.iter().rev().take_while(move |exchange| exchange.started > began);
+    started.filter(|exchange| !exchange.polling && matches!(exchange.request.resource_type, "Fetch" | "XHR" | "Script" | "Stylesheet"))
+}
+
+impl State {
+    /// Whether a frame has got a new document since `time`, or is about to by a navigation that began after `began`.
+    fn has_moved_since(&self, time: u64, began: u64) -> bool {
+        self.frames.values().any(|frame| frame.committed_at > time || frame.navigating_since.is_some_and(|since| since > began.max(time)))
+    }
+
+    fn give_up_loading(&mut self) {
+        for frame in self.frames.values_mut() {
+            frame.committed_at = 0;
+            frame.navigating_since = frame.navigating_since.map(|_| 0);
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! A watched tab: what its events have told us, and a way to wait for more.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::console::ConsoleLog;
+use super::network::NetworkLog;
+use super::reading::Reading;
+use super::refs::RefTable;
+use super::runtime::Document;
+use super::text::{clip, quote};
+use super::{Browser, Secrets};
+use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, Point, TabId};
+use crate::error::{Error, Kind, Result};
+
+const MAX_POPUPS_REMEMBERED: usize = 20;
+const MAX_DIALOG_CHARS: usize = 1000;
+
+pub struct Tab {
+    pub id: TabId,
+    browser: Arc<Browser>,
+    opener: Weak<Tab>,
+    state: Mutex<State>,
+    changed: Notify,
+    /// Held for a whole action, so that the input of two never mixes.
+    pub(super) acting: tokio::sync::Mutex<()>,
+    /// Held while the snapshot source reads.
+    pub(super) reading: tokio::sync::Mutex<()>,
+    pub(super) latest: Mutex<Reading>,
+    pub(super) refs: Mutex<RefTable>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub attached: bool,
+    pub url: String,
+    pub ending: Option<Ending>,
+    pub crashed: bool,
+    pub dialog: Option<Dialog>,
+    pub chooser: Option<Chooser>,
+    pub frames: HashMap<FrameId, Frame>,
+    pub popups: VecDeque<(u64, Weak<Tab>)>,
+    /// When the browser last announced a popup that has not appeared yet.
+    pub popup_coming: Option<u64>,
+    pub console: ConsoleLog,
+    pub network: NetworkLog,
+    pub pointer: Option<Point>,
+    held_until: Option<Instant>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Closed,
+    Disconnected,
+}
+
+#[derive(Clone)]
+pub(super) struct Chooser {
+    pub time: u64,
+    pub frame: FrameId,
+    pub input: NativeNode,
+    pub multiple: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Frame {
+    pub document: Option<Arc<Document>>,
+    /// When the navigation that has yet to bring a document began.
+    pub navigating_since: Option<u64>,
+    /// When the current document came; 0 if before we watched.
+    pub committed_at: u64,
+    /// When a navigation last ended, in whatever way.
+    pub arrived_at: u64,
+    pub stage: Stage,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    Committed,
+    Parsed,
+    #[default]
+    Loaded,
+}
+
+impl Tab {
+    pub(super) fn new(browser: Arc<Browser>, id: TabId, opener: Option<&Arc<Tab>>) -> Arc<Self> {
+        Arc::new(Self {
+            id,
+            browser,
+            opener: opener.map(Arc::downgrade).unwrap_or_default(),
+            state: Mutex::new(State { attached: opener.is_some(), url: "about:blank".into(), ..State::default() }),
+            changed: Notify::new(),
+            acting: tokio::sync::Mutex::default(),
+            reading: tokio::sync::Mutex::default(),
+            latest: Mutex::default(),
+            refs: Mutex::default(),
+        })
+    }
+
+    pub fn browser(&self) -> &Arc<Browser> {
+        &self.browser
+    }
+
+    pub fn url(&self) -> String {
+        self.state().url.clone()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state().ending.is_some()
+    }
+
+    /// The tab that opened this one, while it is open.
+    pub fn opener(&self) -> Option<Arc<Tab>> {
+        self.opener.upgrade().filter(|opener| !opener.is_closed())
+    }
+
+    /// Keeps the page running as a foreground one for `duration`; `None` ends the hold.
+    pub async fn hold_foreground(&self, duration: Option<Duration>) -> Result<()> {
+        if duration.is_some() {
+            self.browser.engine().focus(&self.id).await?;
+        }
+        self.state().held_until = duration.and_then(|duration| Instant::now().checked_add(duration));
+        Ok(())
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.state().held_until.is_some_and(|until| until > Instant::now())
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub(super) fn update(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state());
+        self.changed.notify_waiters();
+    }
+
+    /// Waits for the first state of which `probe` makes something.
+    pub(super) async fn until<T>(&self, probe: impl Fn(&State) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(found) = probe(&self.state()) {
+                return found;
+            }
+            changed.await;
+        }
+    }
+
+    /// Waits until `holds`, the tab can no longer answer, or `limit`. Gives whether it holds.
+    pub(super) async fn wait(&self, limit: Instant, holds: impl Fn(&State) -> bool) -> bool {
+        let waiting = self.until(|state| holds(state).then_some(true).or(state.is_blocked().then_some(false)));
+        tokio::time::timeout_at(limit, waiting).await.unwrap_or(false)
+    }
+
+    pub(super) fn end(&self, ending: Ending) {
+        self.update(|state| {
+            state.ending = Some(ending);
+            state.drop_documents();
+        });
+    }
+}
+
+impl State {
+    pub fn is_blocked(&self) -> bool {
+        self.ending.is_some() || self.crashed || self.dialog.is_some()
+    }
+
+    /// Why the tab cannot answer a command now.
+    pub fn obstacle(&self, secrets: &Secrets) -> Option<Error> {
+        Some(match (self.ending, &self.dialog) {
+            (Some(Ending::Closed), _) => Kind::TabNotFound.error("the tab has closed; select or open another"),
+            (Some(Ending::Disconnected), _) => {
+                Kind::BrowserGone.error("the connection to the browser ended; the next call connects again or starts a new one")
+            }
+            _ if self.crashed => Kind::TabCrashed.error("the page's process has died; navigate or reload to revive the tab"),
+            (None, Some(dialog)) => Kind::DialogOpen.error(describe_dialog(dialog, secrets)),
+            (None, None) => return None,
+        })
+    }
+
+    pub fn is_navigating(&self, frame: &FrameId) -> bool {
+        self.frames.get(frame).is_some_and(|frame| frame.navigating_since.is_some())
+    }
+
+    pub fn stage(&self, frame: &FrameId) -> Stage {
+        self.frames.get(frame).map(|frame| frame.stage).unwrap_or_default()
+    }
+
+    pub fn stop_navigations(&mut self) {
+        for frame in self.frames.values_mut() {
+            if let Some(since) = frame.navigating_since.take() {
+                frame.arrived_at = since;
+            }
+        }
+    }
+
+    pub fn note_popup(&mut self, time: u64, popup: &Arc<Tab>) {
+        self.popup_coming = None;
+        if self.popups.len() == MAX_POPUPS_REMEMBERED {
+            self.popups.pop_front();
+        }
+        self.popups.push_back((time, Arc::downgrade(popup)));
+    }
+
+    pub fn apply(&mut self, tab: &Tab, time: u64, event: Event) {
+        match event {
+            Event::Frame(frame, event) => self.apply_to_frame(tab, time, frame, event),
+            Event::Crashed => {
+                self.crashed = true;
+                self.dialog = None;
+                self.drop_documents();
+            }
+            Event::PopupComing => self.popup_coming = Some(time),
+            Event::DialogOpened(dialog) => self.dialog = Some(dialog),
+            Event::DialogClosed => self.dialog = None,
+            Event::FileChooser { frame, input, multiple } => self.chooser = Some(Chooser { time, frame, input, multiple }),
+            Event::Console { payload, uncaught } => self.console.record_event(time, &self.url, payload, uncaught),
+            Event::Network(key, event) => {
+                let in_action = tab.acting.try_lock().is_err();
+                if let Some(failed) = self.network.apply(tab, time, &self.url, in_action, key, event) {
+                    self.console.record_failed_request(time, &self.url, failed);
+                }
+            }
+            Event::Popup(_) | Event::Closed | Event::DownloadStarted { .. } | Event::DownloadEnded { .. } => {}
+        }
+    }
+
+    fn apply_to_frame(&mut self, tab: &Tab, time: u64, id: FrameId, event: FrameEvent) {
+        let is_top = id == tab.id;
+        if let FrameEvent::Committed { .. } | FrameEvent::Detached = event {
+            self.network.abandon(time, (!is_top).then_some(&id));
+            self.frames.remove(&id).into_iter().for_each(Frame::retire);
+        }
+        match event {
+            FrameEvent::Detached => {}
+            FrameEvent::NavigationStarted => self.frames.entry(id).or_default().navigating_since = Some(time),
+            FrameEvent::Committed { url } => {
+                if is_top {
+                    self.drop_documents();
+                    (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
+                }
+                self.frames.insert(id, Frame { committed_at: time, arrived_at: time, stage: Stage::Committed, ..Frame::default() });
+            }
+            FrameEvent::NavigationStopped => {
+                let frame = self.frames.entry(id).or_default();
+                if frame.navigating_since.take().is_some() {
+                    frame.arrived_at = time;
+                }
+            }
+            FrameEvent::Moved { url } => {
+                // The old page may rewrite its URL while a new one is being fetched.
+                let fetching = self.network.is_fetching_document(&id);
+                let frame = self.frames.entry(id).or_default();
+                if !fetching {
+                    (frame.navigating_since, frame.arrived_at) = (None, time);
+                }
+                if is_top {
+                    self.url = url;
+                }
+            }
+            FrameEvent::Parsed | FrameEvent::Loaded => {
+                let frame = self.frames.entry(id).or_default();
+                frame.stage = frame.stage.max(if matches!(event, FrameEvent::Parsed) { Stage::Parsed } else { Stage::Loaded });
+            }
+        }
+    }
+
+    fn drop_documents(&mut self) {
+        self.frames.drain().for_each(|(_, frame)| frame.retire());
+    }
+}
+
+impl Frame {
+    fn retire(self) {
+        self.document.iter().for_each(|document| document.gone.cancel());
+    }
+}
+
+pub(super) fn describe_dialog(dialog: &Dialog, secrets: &Secrets) -> String {
+    let shown = |text| quote(&clip(&secrets.mask(text), MAX_DIALOG_CHARS));
+    let what = match dialog.kind.as_str() {
+        "beforeunload" => "asks whether to leave the page".into(),
+        "prompt" if !dialog.default_text.is_empty() => format!("{} [value={}]", shown(&dialog.message), shown(&dialog.default_text)),
+        _ => shown(&dialog.message),
+    };
+    format!("{} dialog {what}; answer it with handle_dialog", dialog.kind)
+}
