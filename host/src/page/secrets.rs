@@ -46,6 +46,19 @@ impl Secrets {
         hide(text, self.given.lock().iter().chain(self.passwords.lock().iter()))
     }
 
+    /// For a body, of which only parts may be text, as in a form with a file.
+    pub fn mask_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            match chunk.valid() {
+                text if text.len() < MIN_PASSWORD_CHARS => masked.extend(text.bytes()),
+                text => masked.extend(self.mask_data(text).bytes()),
+            }
+            masked.extend(chunk.invalid());
+        }
+        masked
+    }
+
     pub fn mask_url(&self, url: &str) -> String {
         let path = super::text::without_query(url);
         self.mask(path) + &self.mask_data(&url[path.len()..])
