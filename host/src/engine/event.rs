@@ -21,12 +21,26 @@ pub enum Event {
     Frame(FrameId, FrameEvent),
     DialogOpened(Dialog),
     DialogClosed,
-    FileChooser { frame: FrameId, input: NativeNode, multiple: bool },
-    DownloadStarted { id: String, url: String, name: String },
+    FileChooser {
+        frame: FrameId,
+        input: NativeNode,
+        multiple: bool,
+    },
+    DownloadStarted {
+        id: String,
+        url: String,
+        name: String,
+    },
     /// `file` is `None` if the download failed or was cancelled.
-    DownloadEnded { id: String, file: Option<PathBuf> },
+    DownloadEnded {
+        id: String,
+        file: Option<PathBuf>,
+    },
     /// `payload` is the protocol's own event, which only the console formatter parses.
-    Console { payload: String, uncaught: bool },
+    Console {
+        payload: String,
+        uncaught: bool,
+    },
     Network(RequestKey, NetworkEvent),
 }
 
@@ -35,9 +49,13 @@ pub enum FrameEvent {
     NavigationStarted,
     /// The navigation ended without a new document.
     NavigationStopped,
-    Committed { url: String },
+    Committed {
+        url: String,
+    },
     /// The URL changed within the document.
-    Moved { url: String },
+    Moved {
+        url: String,
+    },
     Parsed,
     Loaded,
     Detached,
@@ -57,9 +75,16 @@ pub enum NetworkEvent {
     Request(Request),
     Response(Response),
     /// Headers as they were on the wire, cookies included. They can come before the request.
-    WireHeaders { response: bool, headers: Headers },
-    Ended { bytes: u64 },
-    Failed { reason: String },
+    WireHeaders {
+        response: bool,
+        headers: Headers,
+    },
+    Ended {
+        bytes: u64,
+    },
+    Failed {
+        reason: String,
+    },
 }
 
 #[derive(Debug, Clone, Default)]
@@ -85,8 +110,22 @@ pub struct Response {
 }
 
 pub const RESOURCE_TYPES: &[&str] = &[
-    "Document", "Stylesheet", "Image", "Media", "Font", "Script", "TextTrack", "XHR", "Fetch", "Prefetch", "EventSource",
-    "WebSocket", "Manifest", "Ping", "Preflight", "Other",
+    "Document",
+    "Stylesheet",
+    "Image",
+    "Media",
+    "Font",
+    "Script",
+    "TextTrack",
+    "XHR",
+    "Fetch",
+    "Prefetch",
+    "EventSource",
+    "WebSocket",
+    "Manifest",
+    "Ping",
+    "Preflight",
+    "Other",
 ];
 
 /// The reason given for a request that the page or the browser itself gave up.

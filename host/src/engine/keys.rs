@@ -205,7 +205,10 @@ impl FromStr for Chord {
             .map(|name| Modifier::try_from(name.to_owned()).map_err(|cause| Kind::InvalidArgument.error(cause)))
             .collect::<Result<_>>()?;
         let Some(key) = Key::named(name).or_else(|| Key::named(name.trim())) else {
-            fail!(InvalidArgument, "{name:?} is not a key; use one character or a name such as Enter, Tab, ArrowDown, F5");
+            fail!(
+                InvalidArgument,
+                "{name:?} is not a key; use one character or a name such as Enter, Tab, ArrowDown, F5"
+            );
         };
         let key = match key.name.parse::<char>() {
             _ if modifiers.contains(&Modifier::Shift) => key.shifted(),

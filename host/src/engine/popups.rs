@@ -15,7 +15,8 @@ pub struct DetachedOpener(Mutex<Option<(TabId, Instant)>>);
 impl DetachedOpener {
     pub fn note(&self, tab: &TabId, steps: &[Input]) {
         let modified = matches!(steps.first(), Some(Input::KeyDown(_)));
-        if steps.iter().any(|step| matches!(step, Input::Down { button, .. } if modified || *button == Button::Middle)) {
+        if steps.iter().any(|step| matches!(step, Input::Down { button, .. } if modified || *button == Button::Middle))
+        {
             *self.0.lock() = Some((tab.clone(), Instant::now()));
         }
     }

@@ -75,7 +75,10 @@ impl Notice<'_> {
 #[derive(Debug, Clone)]
 pub enum Fault {
     /// `code` is BiDi's error code, or CDP's number.
-    Refused { code: String, message: String },
+    Refused {
+        code: String,
+        message: String,
+    },
     Disconnected,
 }
 
@@ -165,10 +168,13 @@ impl Connection {
                 tracing::trace!(id, ?error, message, "answer");
                 let Some(waiter) = self.waiting.lock().remove(&id) else { return };
                 let answer = match error {
-                    None => serde_json::from_str(result.map_or("null", RawValue::get))
-                        .map_err(|cause| Fault::Refused { code: "unreadable result".into(), message: cause.to_string() }),
+                    None => serde_json::from_str(result.map_or("null", RawValue::get)).map_err(|cause| {
+                        Fault::Refused { code: "unreadable result".into(), message: cause.to_string() }
+                    }),
                     Some(Value::String(code)) => Err(Fault::Refused { code, message: message.unwrap_or_default() }),
-                    Some(error) => Err(Fault::Refused { code: error["code"].to_string(), message: error.text("message").into() }),
+                    Some(error) => {
+                        Err(Fault::Refused { code: error["code"].to_string(), message: error.text("message").into() })
+                    }
                 };
                 waiter.send(answer).ok();
             }
@@ -284,12 +290,16 @@ pub fn decode_base64(data: &str) -> Result<Vec<u8>> {
 pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("valid pattern"));
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").expect("valid pattern")
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("valid pattern")
     });
     if !ANY.is_match(json) {
         return json.into();
     }
-    ESCAPE.replace_all(json, |found: &Captures| if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() })
+    ESCAPE.replace_all(
+        json,
+        |found: &Captures| if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() },
+    )
 }
 
 async fn handshake(endpoint: &Endpoint) -> Result<Socket, Box<dyn std::error::Error + Send + Sync>> {
@@ -302,7 +312,8 @@ async fn handshake(endpoint: &Endpoint) -> Result<Socket, Box<dyn std::error::Er
     let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("wss") { 443 } else { 80 });
     let tcp = TcpStream::connect((host, port)).await?;
     tcp.set_nodelay(true)?;
-    let config = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES)).max_frame_size(Some(MAX_MESSAGE_BYTES));
+    let config =
+        WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES)).max_frame_size(Some(MAX_MESSAGE_BYTES));
     Ok(tokio_tungstenite::client_async_tls_with_config(request, QuickAck(tcp), Some(config), None).await?.0)
 }
 
@@ -311,7 +322,11 @@ async fn handshake(endpoint: &Endpoint) -> Result<Socket, Box<dyn std::error::Er
 struct QuickAck(TcpStream);
 
 impl AsyncRead for QuickAck {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let read = std::task::ready!(Pin::new(&mut self.0).poll_read(context, buffer));
         #[cfg(target_os = "linux")]
         self.0.set_quickack(true).ok();

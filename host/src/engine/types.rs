@@ -156,11 +156,27 @@ pub enum Button {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
     /// The same place in the frame that gets the input and in its tab; each protocol wants one of them.
-    Move { in_frame: Point, in_tab: Point, dragging: bool },
+    Move {
+        in_frame: Point,
+        in_tab: Point,
+        dragging: bool,
+    },
     /// `count` is 2 for the second press of a double click.
-    Down { in_tab: Point, button: Button, count: u8 },
-    Up { in_tab: Point, button: Button, count: u8 },
-    Wheel { in_frame: Point, in_tab: Point, by: Point },
+    Down {
+        in_tab: Point,
+        button: Button,
+        count: u8,
+    },
+    Up {
+        in_tab: Point,
+        button: Button,
+        count: u8,
+    },
+    Wheel {
+        in_frame: Point,
+        in_tab: Point,
+        by: Point,
+    },
     KeyDown(super::Key),
     KeyUp(super::Key),
 }

@@ -45,18 +45,27 @@ impl Page {
     /// Answers the open dialog, and gives the reply that says what followed.
     pub async fn answer_dialog(&self, accept: bool, text: Option<&str>, expect: Option<&Condition>) -> Result<String> {
         let _one_at_a_time = self.tab.acting.lock().await;
-        let Some(dialog) = self.tab.state().dialog.clone() else { return Err(Kind::NoDialog.error("no dialog is open in this tab")) };
+        let Some(dialog) = self.tab.state().dialog.clone() else {
+            return Err(Kind::NoDialog.error("no dialog is open in this tab"));
+        };
         if text.is_some() && !(accept && dialog.kind == "prompt") {
-            return Err(Kind::InvalidArgument.error(format!("prompt_text is for accepting a prompt, and this is a {} dialog", dialog.kind)));
+            return Err(Kind::InvalidArgument
+                .error(format!("prompt_text is for accepting a prompt, and this is a {} dialog", dialog.kind)));
         }
         let before = self.last_look();
         let verb = if accept { "accepted" } else { "dismissed" };
-        *self.step.lock() = Step { began: self.tab.browser().now(), claim: Some(format!("{verb} the {} dialog", dialog.kind)), ..Step::default() };
+        *self.step.lock() = Step {
+            began: self.tab.browser().now(),
+            claim: Some(format!("{verb} the {} dialog", dialog.kind)),
+            ..Step::default()
+        };
         // Cleared first: the page may open the next dialog before the answer to this command comes.
         self.tab.update(|state| {
             state.dialog = None;
             match (dialog.kind.as_str(), accept) {
-                ("beforeunload", true) => state.frames.entry(self.tab.id.clone()).or_default().navigating_since = Some(before.time + 1),
+                ("beforeunload", true) => {
+                    state.frames.entry(self.tab.id.clone()).or_default().navigating_since = Some(before.time + 1)
+                }
                 ("beforeunload", false) => state.stop_navigations(),
                 _ => {}
             }

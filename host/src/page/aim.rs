@@ -66,7 +66,9 @@ impl Page {
         let (mut document, mut in_frame) = (self.document_in(&self.tab.id).await?, in_tab);
         loop {
             let Pointed { id, inner } = self.ask(document.id, "pointed", [in_frame]).await?;
-            let Some(inner) = inner else { return Ok(Aim { node: id, frame: document.frame.clone(), in_frame, in_tab }) };
+            let Some(inner) = inner else {
+                return Ok(Aim { node: id, frame: document.frame.clone(), in_frame, in_tab });
+            };
             (document, in_frame) = (self.document_within(id).await?, inner);
         }
     }
@@ -103,7 +105,8 @@ impl Page {
         let shown = || layers.iter().rev().filter_map(|&layer| index.node(layer));
         let has_text = |node: &super::tree::Node| node.walk().any(|(_, node)| !node.facts.name.is_empty());
         // A backdrop says nothing; the dialog that it belongs to does.
-        let dialog_within = shown().flat_map(|layer| layer.walk()).map(|(_, node)| &node.facts).find(|facts| is_dialog(facts));
+        let dialog_within =
+            shown().flat_map(|layer| layer.walk()).map(|(_, node)| &node.facts).find(|facts| is_dialog(facts));
         let any_dialog = || index.nodes().map(|node| &node.facts).filter(|facts| is_dialog(facts)).last();
         let telling = shown().find(|layer| has_text(layer)).map(|layer| &layer.facts);
         let obstacle = dialog_within.or(telling).or_else(any_dialog).map(|facts| facts.id).or(layers.last().copied());

@@ -20,8 +20,15 @@ pub trait Arms: Send + Sync {
 
     async fn render_snapshot(&self, page: &Page, view: View<'_>, options: SnapshotOptions) -> Result<String>;
     async fn render_find(&self, page: &Page, view: View<'_>, options: FindOptions) -> Result<String>;
-    async fn render_changes(&self, page: &Page, before: Flat<&Facts>, after: Flat<&Facts>, max_chars: u32) -> Result<String>;
-    async fn render_arrival(&self, page: &Page, before: Flat<&Facts>, view: View<'_>, max_chars: u32) -> Result<String>;
+    async fn render_changes(
+        &self,
+        page: &Page,
+        before: Flat<&Facts>,
+        after: Flat<&Facts>,
+        max_chars: u32,
+    ) -> Result<String>;
+    async fn render_arrival(&self, page: &Page, before: Flat<&Facts>, view: View<'_>, max_chars: u32)
+    -> Result<String>;
 
     async fn format_console(&self, page: &Page, events: Vec<String>) -> Result<Vec<ConsoleEntry>>;
 

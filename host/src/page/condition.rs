@@ -61,7 +61,9 @@ impl Page {
     pub(super) async fn require(&self, expect: &Condition) -> Result<()> {
         match self.await_all(std::slice::from_ref(expect)).await {
             Ok(None) => Ok(()),
-            Ok(Some(_)) => Err(Kind::ExpectFailed.error(format!("not true after {} ms: {expect}", self.timeout.as_millis()))),
+            Ok(Some(_)) => {
+                Err(Kind::ExpectFailed.error(format!("not true after {} ms: {expect}", self.timeout.as_millis())))
+            }
             Err(error) if matches!(error.kind, Kind::DialogOpen | Kind::TabNotFound) => {
                 Err(Kind::ExpectFailed.error(format!("could not be checked: {expect}")))
             }
@@ -71,7 +73,9 @@ impl Page {
 
     /// By the latest tree.
     pub(super) async fn holds(&self, condition: &Condition) -> Result<bool> {
-        let shows = |text: &str| self.index().nodes().next().is_some_and(|root| text_of(root).contains(&squeeze(text).to_lowercase()));
+        let shows = |text: &str| {
+            self.index().nodes().next().is_some_and(|root| text_of(root).contains(&squeeze(text).to_lowercase()))
+        };
         Ok(match condition {
             Condition::Url(pattern) => pattern.is_match(&self.url()),
             Condition::Text(text) => shows(text),
@@ -87,7 +91,9 @@ impl Page {
             }
             Condition::Load(LoadState::DomContentLoaded) => self.status().await?.ready_state != "loading",
             Condition::Load(LoadState::Load) => self.status().await?.ready_state == "complete",
-            Condition::Load(LoadState::NetworkIdle) => self.status().await?.ready_state == "complete" && self.is_network_idle()?,
+            Condition::Load(LoadState::NetworkIdle) => {
+                self.status().await?.ready_state == "complete" && self.is_network_idle()?
+            }
         })
     }
 
@@ -122,7 +128,8 @@ impl Page {
         Ok(self.tab.state().network.exchanges.iter().all(|exchange| {
             let is_stream = matches!(exchange.request.resource_type, "EventSource" | "WebSocket");
             let is_open = exchange.progress == Progress::Pending && exchange.response.is_none();
-            is_stream || !is_open && exchange.at + exchange.took.or(exchange.waited).unwrap_or_default() + IDLE_AFTER <= now
+            is_stream
+                || !is_open && exchange.at + exchange.took.or(exchange.waited).unwrap_or_default() + IDLE_AFTER <= now
         }))
     }
 }
@@ -146,7 +153,9 @@ impl FromStr for Condition {
     /// The grammar of `expect`.
     fn from_str(text: &str) -> Result<Self> {
         if let Some(pattern) = text.strip_prefix("url=") {
-            return Regex::new(pattern).map(Self::Url).map_err(|cause| Kind::InvalidArgument.error(format!("expect: {cause}")));
+            return Regex::new(pattern)
+                .map(Self::Url)
+                .map_err(|cause| Kind::InvalidArgument.error(format!("expect: {cause}")));
         }
         Ok(match text.strip_prefix('!') {
             Some(selector) => Self::Element(selector.parse()?, ElementState::Hidden),

@@ -65,7 +65,8 @@ impl ConsoleLog {
             (_, response) => format!("status {}", response.as_ref().map_or(0, |response| response.status)),
         };
         let (level, source, url) = ("error".into(), "network".into(), request.request.url.clone());
-        let entry = ConsoleEntry { level, source, text: format!("Failed to load resource: {cause}"), url, line: 0, column: 0 };
+        let entry =
+            ConsoleEntry { level, source, text: format!("Failed to load resource: {cause}"), url, line: 0, column: 0 };
         self.push(time, page_url, false, Content::Formatted(entry));
     }
 
@@ -143,17 +144,26 @@ impl Page {
 
     async fn format(&self, mut records: Vec<Record>) -> Result<Vec<LoggedEntry>> {
         let events: Vec<_> = (records.iter_mut())
-            .filter_map(|record| if let Content::Event(payload) = &mut record.content { Some(std::mem::take(payload)) } else { None })
+            .filter_map(|record| {
+                if let Content::Event(payload) = &mut record.content { Some(std::mem::take(payload)) } else { None }
+            })
             .collect();
-        let mut formatted = if records.is_empty() { Vec::new() } else { self.arms.format_console(self, events).await? }.into_iter();
+        let mut formatted =
+            if records.is_empty() { Vec::new() } else { self.arms.format_console(self, events).await? }.into_iter();
         let secrets = self.secrets();
         let logged = |record: Record| {
             let entry = match record.content {
                 Content::Event(_) => formatted.next()?,
                 Content::Formatted(entry) => entry,
             };
-            let entry = ConsoleEntry { text: secrets.mask_data(&entry.text), url: secrets.mask_url(&entry.url), ..entry };
-            Some(LoggedEntry { sequence: record.time, at: record.at, page_url: secrets.mask_url(&record.page_url), entry })
+            let entry =
+                ConsoleEntry { text: secrets.mask_data(&entry.text), url: secrets.mask_url(&entry.url), ..entry };
+            Some(LoggedEntry {
+                sequence: record.time,
+                at: record.at,
+                page_url: secrets.mask_url(&record.page_url),
+                entry,
+            })
         };
         Ok(records.into_iter().filter_map(logged).collect())
     }

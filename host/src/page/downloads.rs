@@ -33,7 +33,10 @@ pub enum DownloadState {
     InProgress,
     /// Complete, and still where the browser put it.
     Staged(PathBuf),
-    Saved { path: PathBuf, bytes: u64 },
+    Saved {
+        path: PathBuf,
+        bytes: u64,
+    },
     Failed(String),
 }
 
@@ -48,14 +51,17 @@ impl Downloads {
 
     /// Gives the tab that the download belongs to.
     pub fn end(&mut self, id: &str, file: Option<PathBuf>, time: u64) -> Option<Arc<Tab>> {
-        let download = self.0.iter_mut().find(|download| download.id == id && download.state == DownloadState::InProgress)?;
+        let download =
+            self.0.iter_mut().find(|download| download.id == id && download.state == DownloadState::InProgress)?;
         download.state = file.map_or(DownloadState::Failed("cancelled or interrupted".into()), DownloadState::Staged);
         download.changed = time;
         download.tab.upgrade()
     }
 
     pub fn any_running(&self, tab: &Arc<Tab>, since: u64) -> bool {
-        self.0.iter().any(|download| download.is_of(tab) && download.started > since && download.state == DownloadState::InProgress)
+        self.0.iter().any(|download| {
+            download.is_of(tab) && download.started > since && download.state == DownloadState::InProgress
+        })
     }
 
     pub fn any_started(&self, tab: &Arc<Tab>, since: u64) -> bool {
@@ -68,7 +74,9 @@ impl Download {
         let name = quote(&self.name);
         match &self.state {
             DownloadState::InProgress | DownloadState::Staged(_) => format!("download {name} in progress"),
-            DownloadState::Saved { path, bytes } => format!("download {name} complete, {bytes} bytes: {}", inert(&path.to_string_lossy())),
+            DownloadState::Saved { path, bytes } => {
+                format!("download {name} complete, {bytes} bytes: {}", inert(&path.to_string_lossy()))
+            }
             DownloadState::Failed(reason) => format!("download {name} failed: {reason}"),
         }
     }
@@ -92,7 +100,8 @@ impl Page {
         let mut downloads = self.tab.browser().downloads.lock();
         let delivered = downloads.0.iter_mut().filter(|download| wanted(download)).map(|download| {
             if let DownloadState::Staged(file) = &download.state {
-                download.state = self.deliver(file, &download.name).unwrap_or_else(|error| DownloadState::Failed(error.message));
+                download.state =
+                    self.deliver(file, &download.name).unwrap_or_else(|error| DownloadState::Failed(error.message));
             }
             download.clone()
         });
@@ -101,7 +110,8 @@ impl Page {
 
     fn deliver(&self, file: &Path, name: &str) -> Result<DownloadState> {
         let folder = (self.artifacts)().inspect_err(|_| drop(fs::remove_file(file)))?;
-        move_into(file, &folder, name).map_err(|cause| Kind::FileError.error(format!("cannot move {}: {cause}", file.display())))
+        move_into(file, &folder, name)
+            .map_err(|cause| Kind::FileError.error(format!("cannot move {}: {cause}", file.display())))
     }
 }
 
@@ -112,14 +122,17 @@ fn move_into(file: &Path, folder: &Path, name: &str) -> io::Result<DownloadState
     let stem: String = stem.chars().take(MAX_STEM_CHARS).collect();
     let mut copy = 1;
     let path = loop {
-        let path = folder.join(if copy == 1 { format!("{stem}{extension}") } else { format!("{stem}-{copy}{extension}") });
+        let path =
+            folder.join(if copy == 1 { format!("{stem}{extension}") } else { format!("{stem}-{copy}{extension}") });
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => copy += 1,
             reserved => break reserved.map(|_| path)?,
         }
     };
     match fs::rename(file, &path) {
-        Err(error) if error.kind() == ErrorKind::CrossesDevices => fs::copy(file, &path).and_then(|_| fs::remove_file(file))?,
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            fs::copy(file, &path).and_then(|_| fs::remove_file(file))?
+        }
         moved => moved?,
     }
     Ok(DownloadState::Saved { bytes: fs::metadata(&path)?.len(), path })

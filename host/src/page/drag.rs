@@ -50,7 +50,13 @@ impl Page {
         Ok(())
     }
 
-    async fn dispatch_drag(&self, from: &Aim, onto: NodeId, data: Vec<(String, String)>, claim: impl Fn()) -> Result<()> {
+    async fn dispatch_drag(
+        &self,
+        from: &Aim,
+        onto: NodeId,
+        data: Vec<(String, String)>,
+        claim: impl Fn(),
+    ) -> Result<()> {
         let dropping = async {
             let to = self.aim(onto, Purpose::Hover).await?;
             claim();
@@ -103,6 +109,8 @@ impl Drop for HeldButton {
     fn drop(&mut self) {
         let Some(Aim { frame, in_tab, .. }) = self.at.take() else { return };
         let tab = self.tab.clone();
-        tokio::spawn(async move { tab.browser().engine().input(&frame, &[Input::Up { in_tab, button: Button::Left, count: 1 }]).await });
+        tokio::spawn(async move {
+            tab.browser().engine().input(&frame, &[Input::Up { in_tab, button: Button::Left, count: 1 }]).await
+        });
     }
 }

@@ -12,18 +12,27 @@ impl Page {
             Some(element) => Some(self.find(element).await?),
             None => None,
         };
-        let is_plain = node.is_none() && !source.trim_start().starts_with('{') && !source.contains("await") && !source.contains("return");
+        let is_plain = node.is_none()
+            && !source.trim_start().starts_with('{')
+            && !source.contains("await")
+            && !source.contains("return");
         if is_plain {
             return self.run(&self.tab.id, Script::Expression { source, await_promise }).await;
         }
         let form = self.form_of(source, node.is_some()).await?;
         match (node, form) {
             (None, None) => self.run(&self.tab.id, Script::Expression { source, await_promise }).await,
-            (None, Some(function)) => self.run(&self.tab.id, Script::Expression { source: &format!("({function})()"), await_promise }).await,
+            (None, Some(function)) => {
+                self.run(&self.tab.id, Script::Expression { source: &format!("({function})()"), await_promise }).await
+            }
             (Some(node), form) => {
                 let arguments = [Argument::Node(self.inspect_element(node).await?.node), Argument::Text(source.into())];
                 let function = form.as_deref().unwrap_or("function (el) { return eval(arguments[1]); }");
-                self.run(&self.frame_id(node)?, Script::Function { source: function, arguments: &arguments, await_promise }).await
+                self.run(
+                    &self.frame_id(node)?,
+                    Script::Function { source: function, arguments: &arguments, await_promise },
+                )
+                .await
             }
         }
     }
@@ -44,13 +53,17 @@ impl Page {
         let forms = [expression.clone(), format!("async {expression}"), script, body.clone(), format!("async {body}")];
         let candidates: Vec<_> = forms.iter().map(|form| format!("({form})")).collect();
         let valid: i32 = self.ask(self.root().await?, "firstValid", [candidates]).await?;
-        Ok(usize::try_from(valid).ok().and_then(|valid| forms.into_iter().nth(valid)).filter(|form| !form.starts_with("class")))
+        Ok(usize::try_from(valid)
+            .ok()
+            .and_then(|valid| forms.into_iter().nth(valid))
+            .filter(|form| !form.starts_with("class")))
     }
 
     async fn run(&self, frame: &FrameId, script: Script<'_>) -> Result<Evaluated> {
         let began = self.tab.browser().now();
         // Firefox never answers for a promise whose page has gone.
-        let replaced = self.tab.until(|state| state.frames.get(frame).filter(|frame| frame.committed_at > began).map(|_| ()));
+        let replaced =
+            self.tab.until(|state| state.frames.get(frame).filter(|frame| frame.committed_at > began).map(|_| ()));
         let left = || Kind::NodeGone.error("the page navigated before the script gave its result");
         let running = async {
             tokio::select! {

@@ -35,13 +35,17 @@ impl Page {
                 None => self.aim(node, Purpose::Press).await.map(|_| None),
             }
         };
-        let Some(chosen) = self.with_element(element, attempt).await? else { return self.pick_all(element, values).await };
+        let Some(chosen) = self.with_element(element, attempt).await? else {
+            return self.pick_all(element, values).await;
+        };
         let read = async |node| match self.ask::<Option<Select>>(node, "selectOf", [node]).await? {
             Some(Select { select, .. }) => self.ask::<Vec<String>>(select, "chosenOptions", [select]).await.map(Some),
             None => Ok(None),
         };
         match self.read_back(element, read).await?.flatten() {
-            Some(actual) if actual != chosen => fail!(ValueMismatch, "wanted {}, and it holds {}", json!(chosen), json!(actual)),
+            Some(actual) if actual != chosen => {
+                fail!(ValueMismatch, "wanted {}, and it holds {}", json!(chosen), json!(actual))
+            }
             _ => Ok(()),
         }
     }
@@ -52,7 +56,10 @@ impl Page {
             Some(element) => self.with_element(element, |node| self.chooser_of(node)).await?,
             None => match self.tab.state().chooser.clone() {
                 Some(chooser) => (chooser, "the file chooser".into()),
-                None => fail!(InvalidArgument, "no file chooser is open; name the input, or what opens it, by ref or selector"),
+                None => fail!(
+                    InvalidArgument,
+                    "no file chooser is open; name the input, or what opens it, by ref or selector"
+                ),
             },
         };
         if paths.len() > 1 && !chooser.multiple {
@@ -60,8 +67,12 @@ impl Page {
         }
         self.tab.state().chooser = None;
         let document = self.document_in(&chooser.frame).await?.id;
-        let names: Vec<_> = paths.iter().map(|path| quote(&path.file_name().unwrap_or_default().to_string_lossy())).collect();
-        self.claim(document, format!("gave {} to {place}", if names.is_empty() { "no files".into() } else { names.join(", ") }));
+        let names: Vec<_> =
+            paths.iter().map(|path| quote(&path.file_name().unwrap_or_default().to_string_lossy())).collect();
+        self.claim(
+            document,
+            format!("gave {} to {place}", if names.is_empty() { "no files".into() } else { names.join(", ") }),
+        );
         self.guard(self.engine().set_files(&chooser.frame, &chooser.input, paths)).await
     }
 
@@ -84,7 +95,13 @@ impl Page {
         let description = self.describe(select).await?;
         let labels: Vec<String> = self.ask_about(select, "optionLabels", (select, &wanted)).await?;
         let listed: Vec<_> = labels.iter().map(|label| quote(label)).collect();
-        self.claim(select, format!("selected {} in {description}", if listed.is_empty() { "nothing".into() } else { listed.join(", ") }));
+        self.claim(
+            select,
+            format!(
+                "selected {} in {description}",
+                if listed.is_empty() { "nothing".into() } else { listed.join(", ") }
+            ),
+        );
         self.ask::<()>(select, "chooseOptions", (select, wanted)).await?;
         Ok(labels)
     }
@@ -93,7 +110,8 @@ impl Page {
         let control = self.find_in_latest(element).await?;
         let (description, click) = (self.describe(control).await?, Click::default());
         let opens = self.index().node(control).is_some_and(|node| {
-            matches!(node.facts.role.as_str(), "combobox" | "listbox" | "button" | "generic" | "menu") && node.facts.actionable
+            matches!(node.facts.role.as_str(), "combobox" | "listbox" | "button" | "generic" | "menu")
+                && node.facts.actionable
         });
         if values.is_empty() || !opens && self.options_of(control).is_empty() {
             fail!(InvalidArgument, "{description} is not a list to choose from, or no value was given");
@@ -133,10 +151,16 @@ impl Page {
         let index = self.index();
         let is_option = |role: &str| role == "option" || role.starts_with("menuitem");
         let options_in = |node: &super::tree::Node| -> Vec<_> {
-            node.walk().map(|(_, node)| &node.facts).filter(|facts| is_option(&facts.role)).map(|facts| (facts.id, facts.name.clone())).collect()
+            node.walk()
+                .map(|(_, node)| &node.facts)
+                .filter(|facts| is_option(&facts.role))
+                .map(|facts| (facts.id, facts.name.clone()))
+                .collect()
         };
         let own = index.node(control).map(|node| options_in(node)).unwrap_or_default();
-        let is_open = index.node(control).is_none_or(|node| node.facts.attribute("expanded").is_some_and(|state| state != "false"));
+        let is_open = index
+            .node(control)
+            .is_none_or(|node| node.facts.attribute("expanded").is_some_and(|state| state != "false"));
         if !own.is_empty() || !(is_open || self.step.lock().subject == Some(control)) {
             return own;
         }
@@ -145,7 +169,9 @@ impl Page {
     }
 
     fn is_selected(&self, option: NodeId) -> bool {
-        self.index().node(option).is_some_and(|node| node.facts.attribute("selected").is_some_and(|state| state != "false"))
+        self.index()
+            .node(option)
+            .is_some_and(|node| node.facts.attribute("selected").is_some_and(|state| state != "false"))
     }
 
     async fn chooser_of(&self, node: NodeId) -> Result<(Chooser, String)> {

@@ -21,7 +21,8 @@ const MAX_ROW_SCAN: usize = 60;
 const MAX_LABEL_CHARS: usize = 60;
 const ROW_ROLES: &[&str] = &["row", "listitem", "article", "dialog", "alertdialog"];
 /// Every row has the same of these, and their names change with their state.
-const CONTROL_ROLES: &[&str] = &["button", "checkbox", "radio", "switch", "textbox", "combobox", "spinbutton", "option"];
+const CONTROL_ROLES: &[&str] =
+    &["button", "checkbox", "radio", "switch", "textbox", "combobox", "spinbutton", "option"];
 
 #[derive(Debug, Clone)]
 pub(super) struct Identity {
@@ -139,7 +140,7 @@ impl Index {
         let after = twins[place..].iter().copied().find(|&twin| twin >= self.slots[at].end);
         let is_alone = move |scope: &Range<usize>| ![before, after].iter().flatten().any(|twin| scope.contains(twin));
         let ancestors = self.ancestors(at).map(|ancestor| ancestor..self.slots[ancestor].end);
-        let shared = ancestors.map(|scope| (is_alone(&scope), scope));
+        let shared = ancestors.map(move |scope| (is_alone(&scope), scope));
         shared.scan(false, move |done, (alone, scope)| {
             let lead_in = before.map_or(0, |twin| self.slots[twin].end.min(at)).max(scope.start)..at;
             (!std::mem::replace(done, !alone)).then_some(if alone { scope } else { lead_in })
@@ -159,7 +160,10 @@ impl Index {
 
     fn texts(&self, scope: Range<usize>, except: usize) -> impl Iterator<Item = &str> {
         let others = scope.take(MAX_ROW_SCAN).filter(move |&at| at != except).map(|at| self.facts(at));
-        others.filter(|facts| !CONTROL_ROLES.contains(&facts.role.as_str())).map(|facts| facts.name.trim()).filter(|name| !name.is_empty())
+        others
+            .filter(|facts| !CONTROL_ROLES.contains(&facts.role.as_str()))
+            .map(|facts| facts.name.trim())
+            .filter(|name| !name.is_empty())
     }
 
     /// The fewest texts that tell as many of the node's twins apart as any number does.
@@ -168,7 +172,8 @@ impl Index {
         *self.key_lengths.lock().entry(group).or_insert_with(|| {
             let key = |&twin: &usize| self.texts(self.row(twin), twin).take(MAX_KEY_TEXTS).collect::<Vec<_>>();
             let keys: Vec<_> = self.twins_of(at).iter().map(key).collect();
-            let distinct = |length: usize| keys.iter().map(|key| &key[..length.min(key.len())]).collect::<HashSet<_>>().len();
+            let distinct =
+                |length: usize| keys.iter().map(|key| &key[..length.min(key.len())]).collect::<HashSet<_>>().len();
             let most = distinct(MAX_KEY_TEXTS);
             (1..MAX_KEY_TEXTS).find(|&length| distinct(length) == most).unwrap_or(MAX_KEY_TEXTS)
         })
@@ -178,7 +183,11 @@ impl Index {
 impl Identity {
     pub fn describe(&self) -> String {
         let element = labelled(&self.role, &self.name);
-        if self.keyed && !self.key.is_empty() { format!("{element} of {}", shown(&self.key.join(" "))) } else { element }
+        if self.keyed && !self.key.is_empty() {
+            format!("{element} of {}", shown(&self.key.join(" ")))
+        } else {
+            element
+        }
     }
 }
 
@@ -203,12 +212,18 @@ mod tests {
 
     /// A list whose rows are wrapped in `wrapper`, or in nothing. Each is a text and a "Delete" button with the given id.
     fn list(wrapper: Option<&str>, rows: &[(&str, NodeId)]) -> Index {
-        let node = |depth, id, role: &str, name: &str| (depth, Facts { id, role: role.into(), name: name.into(), ..Facts::default() });
+        let node = |depth, id, role: &str, name: &str| {
+            (depth, Facts { id, role: role.into(), name: name.into(), ..Facts::default() })
+        };
         let mut flat = vec![node(0, 1, "document", "Invoices"), node(1, 2, "generic", "")];
         for &(text, id) in rows {
             flat.extend(wrapper.map(|role| node(2, id + 100, role, "")));
             let depth = 2 + u32::from(wrapper.is_some());
-            flat.extend([node(depth, 0, "text", "Invoice"), node(depth, 0, "text", text), node(depth, id, "button", "Delete")]);
+            flat.extend([
+                node(depth, 0, "text", "Invoice"),
+                node(depth, 0, "text", text),
+                node(depth, id, "button", "Delete"),
+            ]);
         }
         Index::of(&Node::forest(flat)[0])
     }

@@ -24,7 +24,8 @@ impl Page {
     pub async fn press_key(&self, chord: &str) -> Result<()> {
         let steps = chord.parse::<Chord>()?.steps();
         let focus = self.focused().await?;
-        let place = if focus == document_id(focus) { String::new() } else { format!(" on {}", self.describe(focus).await?) };
+        let place =
+            if focus == document_id(focus) { String::new() } else { format!(" on {}", self.describe(focus).await?) };
         self.claim(focus, format!("pressed {}{place}", super::text::inert(chord)));
         self.send_keys(focus, &steps).await
     }
@@ -53,13 +54,18 @@ impl Page {
             false => quote(&clip(&self.secrets().mask(text), MAX_SHOWN_CHARS)),
         };
         match self.read_back(element, read).await? {
-            None if submit => fail!(Unconfirmed, "the field left the page before it could be read back, so Enter was not pressed"),
+            None if submit => {
+                fail!(Unconfirmed, "the field left the page before it could be read back, so Enter was not pressed")
+            }
             None => claim += "; it left the page before it could be read back",
             Some(actual) if actual == text.replace("\r\n", "\n") => {}
             Some(actual) => {
                 let difference = format!("wanted {}, and it holds {}", shown(text), shown(&actual));
                 // A row of one-character boxes passes the focus along as it fills.
-                let moved_on = how == Strategy::Keys && text.starts_with(&actual) && !actual.is_empty() && self.focused().await? != field.id;
+                let moved_on = how == Strategy::Keys
+                    && text.starts_with(&actual)
+                    && !actual.is_empty()
+                    && self.focused().await? != field.id;
                 if !moved_on && (field.password || !is_only_formatted(text, &actual)) {
                     let unsent = if submit { "; Enter was not pressed" } else { "" };
                     return Err(Kind::ValueMismatch.error(format!("{difference}{unsent}")));
@@ -154,7 +160,9 @@ mod tests {
         for (wanted, actual) in [("5551234567", "(555) 123-4567"), ("ab12 3cd", "AB123CD"), (" x ", "x")] {
             assert!(is_only_formatted(wanted, actual), "{actual}");
         }
-        for (wanted, actual) in [("1234", "12.34"), ("-5", "5"), ("5", "-5"), ("1.5", "15"), ("abcdef", "abc"), ("a", "")] {
+        for (wanted, actual) in
+            [("1234", "12.34"), ("-5", "5"), ("5", "-5"), ("1.5", "15"), ("abcdef", "abc"), ("a", "")]
+        {
             assert!(!is_only_formatted(wanted, actual), "{actual}");
         }
     }

@@ -52,7 +52,9 @@ impl Page {
             match attempt().await {
                 Err(error) if self.step.lock().claim.is_some() || Instant::now() >= self.deadline => return Err(error),
                 Err(Error { kind: Kind::NodeGone, .. }) if replacements < MAX_REPLACEMENTS => replacements += 1,
-                Err(Error { kind: Kind::NotFound | Kind::NotVisible | Kind::Covered | Kind::Disabled, .. }) => self.pause().await?,
+                Err(Error { kind: Kind::NotFound | Kind::NotVisible | Kind::Covered | Kind::Disabled, .. }) => {
+                    self.pause().await?
+                }
                 outcome => return outcome,
             }
             self.tree().await?;
@@ -91,7 +93,8 @@ impl Page {
                     }
                     _ => Ok(format!("- {}", self.describe(found.id).await?)),
                 };
-                let mut lines = join_all(found.iter().take(MAX_LISTED).map(line)).await.into_iter().collect::<Result<Vec<_>>>()?;
+                let mut lines =
+                    join_all(found.iter().take(MAX_LISTED).map(line)).await.into_iter().collect::<Result<Vec<_>>>()?;
                 lines.resize(found.len(), String::new());
                 let lines = at_most(lines, MAX_LISTED, |_| "… and more".into());
                 fail!(Ambiguous, "{selector} matches several elements; use one of their refs:\n{}", lines.join("\n"))
@@ -109,7 +112,8 @@ impl Page {
             Form::Role { role, name } => return Ok(self.named(name.as_ref(), |facts| same_role(&facts.role, role))),
         };
         let documents = self.documents();
-        let answers = join_all(documents.iter().map(|&document| self.ask::<Vec<Match>>(document, "query", [&query]))).await;
+        let answers =
+            join_all(documents.iter().map(|&document| self.ask::<Vec<Match>>(document, "query", [&query]))).await;
         let mut found = Vec::new();
         for answer in answers {
             match answer {
@@ -145,13 +149,16 @@ impl Page {
         if !matches!(error.kind, NotVisible | Disabled | NotEditable | NotFound | Ambiguous | InvalidArgument) {
             return error;
         }
-        self.describe(node).await.map_or_else(|other| other, |element| error.kind.error(format!("{element} {}", error.message)))
+        self.describe(node)
+            .await
+            .map_or_else(|other| other, |element| error.kind.error(format!("{element} {}", error.message)))
     }
 
     fn named(&self, name: Option<&Wanted>, eligible: impl Fn(&Facts) -> bool) -> Vec<Match> {
         let index = self.index();
         let facts = index.nodes().map(|node| &node.facts).filter(|facts| facts.id != 0 && eligible(facts));
-        let candidates: Vec<_> = facts.map(|facts| (Match { id: facts.id, visible: true }, facts.name.as_str())).collect();
+        let candidates: Vec<_> =
+            facts.map(|facts| (Match { id: facts.id, visible: true }, facts.name.as_str())).collect();
         name.map_or_else(|| candidates.iter().map(|(found, _)| *found).collect(), |name| name.best(&candidates))
     }
 }

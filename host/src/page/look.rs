@@ -14,7 +14,9 @@ impl Page {
         let Some(tree) = &now.tree else { return Ok(String::new()) };
         let forest = match scope {
             None => vec![tree.clone()],
-            Some(&Element::Ref(reference)) if let Some((first, last)) = self.run_of(reference) => self.run(first, last)?,
+            Some(&Element::Ref(reference)) if let Some((first, last)) = self.run_of(reference) => {
+                self.siblings(first, last)?
+            }
             Some(element) => self.scope(element).await?,
         };
         let nodes = forest.iter().flat_map(|node| node.flat()).collect();
@@ -42,7 +44,8 @@ impl Page {
     async fn after_news(&self, now: &Look, is_whole: bool, text: String) -> String {
         let seen = self.last_look();
         let mut lines = introduced(self.event_lines(&seen, now).await);
-        let stays = !is_whole && seen.tree.as_ref().zip(now.tree.as_ref()).is_some_and(|(old, new)| old.facts.id == new.facts.id);
+        let stays = !is_whole
+            && seen.tree.as_ref().zip(now.tree.as_ref()).is_some_and(|(old, new)| old.facts.id == new.facts.id);
         self.mark_seen(&if stays { Look { time: now.time, ..seen } } else { now.clone() });
         if lines.is_empty() {
             return text;
@@ -61,14 +64,17 @@ impl Page {
     }
 
     /// The siblings from `first` to `last`, with the text on either side.
-    fn run(&self, first: NodeId, last: NodeId) -> Result<Vec<Arc<Node>>> {
+    fn siblings(&self, first: NodeId, last: NodeId) -> Result<Vec<Arc<Node>>> {
         let index = self.index();
         let siblings = index.parent(first).map_or(&[][..], |parent| &parent.children);
         let place = |id| siblings.iter().position(|sibling| sibling.facts.id == id);
         let (start, end) = (place(first).zip(place(last)).filter(|(start, end)| start <= end))
             .ok_or_else(|| Kind::StaleRef.error("the folded lines have changed; take a new snapshot"))?;
         let is_text = |node: &&Arc<Node>| node.facts.id == 0;
-        let (before, after) = (siblings[..start].iter().rev().take_while(is_text).count(), siblings[end + 1..].iter().take_while(is_text).count());
+        let (before, after) = (
+            siblings[..start].iter().rev().take_while(is_text).count(),
+            siblings[end + 1..].iter().take_while(is_text).count(),
+        );
         Ok(siblings[start - before..=end + after].to_vec())
     }
 }

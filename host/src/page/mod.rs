@@ -80,7 +80,13 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(tab: Arc<Tab>, viewer: Arc<Viewer>, arms: Arc<dyn Arms>, artifacts: ArtifactFolder, timeout: Duration) -> Self {
+    pub fn new(
+        tab: Arc<Tab>,
+        viewer: Arc<Viewer>,
+        arms: Arc<dyn Arms>,
+        artifacts: ArtifactFolder,
+        timeout: Duration,
+    ) -> Self {
         Self { tab, viewer, arms, artifacts, timeout, deadline: Instant::now() + timeout, step: Arc::default() }
     }
 
@@ -140,7 +146,8 @@ impl Page {
     fn unanswered(&self) -> crate::error::Error {
         let waited = self.timeout.as_millis();
         if self.tab.state().is_navigating(&self.tab.id) {
-            Kind::Timeout.error(format!("the tab is still loading a new page after {waited} ms; wait, or navigate elsewhere"))
+            Kind::Timeout
+                .error(format!("the tab is still loading a new page after {waited} ms; wait, or navigate elsewhere"))
         } else {
             Kind::TabHung.error(format!("the page gave no answer in {waited} ms; try again, or close the tab"))
         }

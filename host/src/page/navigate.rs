@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use url::Url;
 
+use super::Page;
 use super::condition::Condition;
 use super::network::Progress;
 use super::report::{Look, introduced};
 use super::runtime::NO_ARGUMENTS;
 use super::text::{without_fragment, without_query};
-use super::Page;
 use crate::engine::{ABORTED, Travel};
 use crate::error::{Kind, Result, fail};
 
@@ -65,7 +65,11 @@ impl Page {
     }
 
     pub async fn refresh_if_older(&self, max_age: Duration) -> Result<()> {
-        if self.status().await?.age_ms > max_age.as_secs_f64() * 1000.0 { self.arrive(&Destination::Reload).await } else { Ok(()) }
+        if self.status().await?.age_ms > max_age.as_secs_f64() * 1000.0 {
+            self.arrive(&Destination::Reload).await
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn status(&self) -> Result<Status> {
@@ -91,7 +95,8 @@ impl Page {
             Destination::Forward => (Travel::Forward, "forward".into()),
             Destination::Reload => (Travel::Reload, self.shown_url(&self.url(), "")),
         };
-        if let Some(dialog) = tab.state().obstacle(self.secrets()).filter(|obstacle| obstacle.kind == Kind::DialogOpen) {
+        if let Some(dialog) = tab.state().obstacle(self.secrets()).filter(|obstacle| obstacle.kind == Kind::DialogOpen)
+        {
             return Err(Kind::NavigationFailed.error(format!("a {}", dialog.message)));
         }
         tab.state().crashed = false;
@@ -99,22 +104,35 @@ impl Page {
             self.engine().travel(top, travel).await?;
             let has_arrived = |state: &super::tab::State| {
                 let is_download = tab.browser().downloads.lock().any_started(tab, began);
-                is_download || state.frames.get(top).is_some_and(|frame| frame.arrived_at > began && frame.navigating_since.is_none())
+                is_download
+                    || state
+                        .frames
+                        .get(top)
+                        .is_some_and(|frame| frame.arrived_at > began && frame.navigating_since.is_none())
             };
             tab.until(|state| has_arrived(state).then_some(())).await;
             Ok(())
         };
         match self.guard(going).await {
-            Err(error) if error.kind == Kind::NavigationFailed && matches!(travel, Travel::To(_)) => fail!(NavigationFailed, "{place}: {}", error.message),
+            Err(error) if error.kind == Kind::NavigationFailed && matches!(travel, Travel::To(_)) => {
+                fail!(NavigationFailed, "{place}: {}", error.message)
+            }
             Err(error) if matches!(error.kind, Kind::Timeout | Kind::TabHung) => {
-                fail!(Timeout, "{place} gave no page in {} ms; raise timeout_ms, or go elsewhere", self.timeout.as_millis())
+                fail!(
+                    Timeout,
+                    "{place} gave no page in {} ms; raise timeout_ms, or go elsewhere",
+                    self.timeout.as_millis()
+                )
             }
             outcome => outcome?,
         }
         let state = tab.state();
-        let last_hop = state.network.exchanges.iter().rfind(|exchange| exchange.started > began && exchange.is_document_of(top));
+        let last_hop =
+            state.network.exchanges.iter().rfind(|exchange| exchange.started > began && exchange.is_document_of(top));
         match last_hop.map(|hop| (&hop.progress, without_fragment(&hop.request.url))) {
-            Some((Progress::Failed(reason), url)) if reason != ABORTED => fail!(NavigationFailed, "{}: {reason}", self.shown_url(url, "")),
+            Some((Progress::Failed(reason), url)) if reason != ABORTED => {
+                fail!(NavigationFailed, "{}: {reason}", self.shown_url(url, ""))
+            }
             _ => Ok(()),
         }
     }

@@ -86,7 +86,10 @@ impl Exchange {
     }
 
     pub fn is_static(&self) -> bool {
-        matches!(self.request.resource_type, "Stylesheet" | "Image" | "Media" | "Font" | "Script" | "TextTrack" | "Manifest")
+        matches!(
+            self.request.resource_type,
+            "Stylesheet" | "Image" | "Media" | "Font" | "Script" | "TextTrack" | "Manifest"
+        )
     }
 
     pub fn is_document_of(&self, frame: &FrameId) -> bool {
@@ -107,7 +110,15 @@ impl Exchange {
 
 impl NetworkLog {
     /// Gives the request if this event is the news that it failed.
-    pub fn apply(&mut self, tab: &Tab, time: u64, page_url: &str, in_action: bool, key: RequestKey, event: NetworkEvent) -> Option<&Exchange> {
+    pub fn apply(
+        &mut self,
+        tab: &Tab,
+        time: u64,
+        page_url: &str,
+        in_action: bool,
+        key: RequestKey,
+        event: NetworkEvent,
+    ) -> Option<&Exchange> {
         if let NetworkEvent::Request(request) = event {
             self.start(tab, time, page_url, in_action, key, request);
             return None;
@@ -152,7 +163,11 @@ impl NetworkLog {
             let theirs = frame.is_none() || exchange.request.frame.as_ref() == frame;
             if theirs && exchange.progress == Progress::Pending && exchange.request.resource_type != "Document" {
                 exchange.decided = exchange.decided.max(time * u64::from(exchange.response.is_none()));
-                exchange.end(if exchange.response.is_some() { Progress::Finished { bytes: 0 } } else { Progress::Failed(ABORTED.into()) });
+                exchange.end(if exchange.response.is_some() {
+                    Progress::Finished { bytes: 0 }
+                } else {
+                    Progress::Failed(ABORTED.into())
+                });
             }
         }
     }
@@ -163,7 +178,8 @@ impl NetworkLog {
 
     fn start(&mut self, tab: &Tab, time: u64, page_url: &str, in_action: bool, key: RequestKey, mut request: Request) {
         // The browser asks for the icon, not the page, and only one engine says so.
-        let is_icon = request.url.ends_with("/favicon.ico") && !matches!(request.resource_type, "Document" | "Fetch" | "XHR");
+        let is_icon =
+            request.url.ends_with("/favicon.ico") && !matches!(request.resource_type, "Document" | "Fetch" | "XHR");
         if is_icon || !request.url.starts_with("http") {
             return;
         }
@@ -175,10 +191,16 @@ impl NetworkLog {
         let unprompted = |other: &&Exchange| {
             !other.in_action && other.request.method == request.method && without_query(&other.request.url) == path
         };
-        let polling = request.resource_type != "Document" && self.exchanges.iter().rev().take(50).filter(unprompted).count() >= POLLING_REPEATS;
+        let polling = request.resource_type != "Document"
+            && self.exchanges.iter().rev().take(50).filter(unprompted).count() >= POLLING_REPEATS;
         self.exchanges.push_back(Exchange {
             number: tab.browser().requests_seen.fetch_add(1, Ordering::Relaxed) + 1,
-            page_url: if request.resource_type == "Document" && request.frame.as_ref() == Some(&tab.id) { &request.url } else { page_url }.into(),
+            page_url: if request.resource_type == "Document" && request.frame.as_ref() == Some(&tab.id) {
+                &request.url
+            } else {
+                page_url
+            }
+            .into(),
             request,
             response: None,
             progress: Progress::Pending,
@@ -231,16 +253,27 @@ impl Page {
         let id = exchange.id();
         match (part, &exchange.progress) {
             (BodyPart::Request, _) if !exchange.request.has_body => return Ok(Vec::new()),
-            (BodyPart::Request, _) if exchange.request.body.is_some() => return Ok(exchange.request.body.clone().unwrap_or_default()),
+            (BodyPart::Request, _) if exchange.request.body.is_some() => {
+                return Ok(exchange.request.body.clone().unwrap_or_default());
+            }
             (BodyPart::Response, Progress::Failed(reason)) => fail!(RequestFailed, "{id} has no response: {reason}"),
-            (BodyPart::Response, Progress::Pending) if exchange.response.is_none() => fail!(NotFound, "{id} has no response yet"),
-            (BodyPart::Response, _) if exchange.is_redirect() || exchange.status() == Some(204) => return Ok(Vec::new()),
+            (BodyPart::Response, Progress::Pending) if exchange.response.is_none() => {
+                fail!(NotFound, "{id} has no response yet")
+            }
+            (BodyPart::Response, _) if exchange.is_redirect() || exchange.status() == Some(204) => {
+                return Ok(Vec::new());
+            }
             _ => {}
         }
         let reading = tokio::time::timeout_at(self.deadline(), self.engine().body(&exchange.key, part));
-        match reading.await.unwrap_or_else(|_| Err(Kind::Timeout.error(format!("the body of {id} has not ended yet")))) {
+        match reading.await.unwrap_or_else(|_| Err(Kind::Timeout.error(format!("the body of {id} has not ended yet"))))
+        {
             Err(error) if matches!(error.kind, Kind::ProtocolError | Kind::NodeGone) => {
-                fail!(NotFound, "the browser has not kept the body of {id}: it is unfinished, old, or over {} MiB", MAX_BODY_BYTES >> 20)
+                fail!(
+                    NotFound,
+                    "the browser has not kept the body of {id}: it is unfinished, old, or over {} MiB",
+                    MAX_BODY_BYTES >> 20
+                )
             }
             outcome => outcome,
         }

@@ -50,7 +50,10 @@ impl Page {
             (Spot::Element(element), None) => self.with_element(element, |node| self.click_once(node, click)).await,
             (Spot::Point(point), None) => self.press_at(&self.aim_at(*point).await?, click).await,
             (Spot::Within(element, offset), None) => {
-                self.with_element(element, |node| async move { self.press_at(&self.aim_within(node, *offset).await?, click).await }).await
+                self.with_element(element, |node| async move {
+                    self.press_at(&self.aim_within(node, *offset).await?, click).await
+                })
+                .await
             }
         }
     }
@@ -78,14 +81,21 @@ impl Page {
 
     pub(super) async fn click_once(&self, node: NodeId, click: &Click) -> Result<()> {
         // A native list opens outside the page, so its options cannot be pointed at.
-        if self.index().node(node).is_none_or(|node| node.facts.role == "option") && self.choose_if_option(node, click).await? {
+        if self.index().node(node).is_none_or(|node| node.facts.role == "option")
+            && self.choose_if_option(node, click).await?
+        {
             return Ok(());
         }
         self.press_at(&self.aim(node, Purpose::Press).await?, click).await
     }
 
     /// Moves the pointer there, then sends `steps`.
-    pub(super) async fn send_pointer(&self, aim: &Aim, modifiers: &[Modifier], steps: impl IntoIterator<Item = Input>) -> Result<()> {
+    pub(super) async fn send_pointer(
+        &self,
+        aim: &Aim,
+        modifiers: &[Modifier],
+        steps: impl IntoIterator<Item = Input>,
+    ) -> Result<()> {
         // Firefox takes two clicks for a double click unless the pointer moves between them.
         let stayed = self.tab.state().pointer.replace(aim.in_tab) == Some(aim.in_tab);
         let moves = stayed.then(|| aim.shifted(0.5, 0.0).approach(false)).into_iter().chain([aim.approach(false)]);
@@ -99,18 +109,23 @@ impl Page {
         try_join_all(guarded.iter().map(|&target| self.ask::<()>(target, "arm", [target]))).await?;
 
         self.claim(node, format!("{} {description}", click.verb()));
-        let presses = (1..=click.count).flat_map(|count| [Input::Down { in_tab, button, count }, Input::Up { in_tab, button, count }]);
+        let presses = (1..=click.count)
+            .flat_map(|count| [Input::Down { in_tab, button, count }, Input::Up { in_tab, button, count }]);
         self.send_pointer(aim, &click.modifiers, presses).await?;
 
         // A miss is swallowed, so a click that began a navigation was a hit.
-        let collecting = try_join_all(guarded.iter().map(|&target| self.ask::<Verdict>(target, "disarm", NO_ARGUMENTS)));
+        let collecting =
+            try_join_all(guarded.iter().map(|&target| self.ask::<Verdict>(target, "disarm", NO_ARGUMENTS)));
         let Some(verdicts) = self.unless_leaving(collecting).await? else { return Ok(()) };
         if verdicts.contains(&Verdict::Missed) {
             self.withdraw_claim();
             fail!(Covered, "{description} moved, or was covered, each time that the pointer arrived");
         }
         if verdicts[0] == Verdict::Unseen {
-            fail!(Unconfirmed, "the click was sent, but {description} did not get it; something in another frame may have");
+            fail!(
+                Unconfirmed,
+                "the click was sent, but {description} did not get it; something in another frame may have"
+            );
         }
         Ok(())
     }
@@ -128,7 +143,8 @@ impl Page {
 
     async fn set_checked(&self, element: &Element, wanted: bool, click: &Click) -> Result<()> {
         let state = if wanted { "checked" } else { "unchecked" };
-        let is_as_wanted = async |node| Ok(self.ask_about::<Option<bool>>(node, "isChecked", [node]).await? == Some(wanted));
+        let is_as_wanted =
+            async |node| Ok(self.ask_about::<Option<bool>>(node, "isChecked", [node]).await? == Some(wanted));
         let attempt = |node| async move {
             let already: Result<bool> = is_as_wanted(node).await;
             if already? {

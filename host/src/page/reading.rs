@@ -84,7 +84,8 @@ impl Page {
         let shown = |document: &&Arc<Document>| {
             document.frame == self.tab.id || document.owner.lock().is_some_and(|owner| index.node(owner).is_some())
         };
-        let mut ids: Vec<_> = state.frames.values().filter_map(|frame| frame.document.as_ref()).filter(shown).map(|d| d.id).collect();
+        let mut ids: Vec<_> =
+            state.frames.values().filter_map(|frame| frame.document.as_ref()).filter(shown).map(|d| d.id).collect();
         ids.sort_unstable();
         ids
     }
@@ -93,7 +94,8 @@ impl Page {
     pub(super) async fn document_within(&self, element: NodeId) -> Result<Arc<Document>> {
         let parent = self.document_of(element)?;
         // A frame element that is moved gets a new frame.
-        let known = parent.frames.lock().get(&element).filter(|frame| self.tab.state().frames.contains_key(frame)).cloned();
+        let known =
+            parent.frames.lock().get(&element).filter(|frame| self.tab.state().frames.contains_key(frame)).cloned();
         let frame = match known {
             Some(frame) => frame,
             None => {
@@ -108,10 +110,16 @@ impl Page {
         Ok(document)
     }
 
-    fn read_with_frames<'a>(&'a self, document: &'a Document, extent: Extent, depth: usize) -> BoxFuture<'a, Result<Arc<Node>>> {
+    fn read_with_frames<'a>(
+        &'a self,
+        document: &'a Document,
+        extent: Extent,
+        depth: usize,
+    ) -> BoxFuture<'a, Result<Arc<Node>>> {
         async move {
             let tree = self.read_document(document, extent).await?;
-            let elements = tree.walk().map(|(_, node)| &node.facts).filter(|facts| facts.role == "iframe" && facts.id != 0);
+            let elements =
+                tree.walk().map(|(_, node)| &node.facts).filter(|facts| facts.role == "iframe" && facts.id != 0);
             let reads: Vec<_> = elements.map(|element| self.read_frame(element, extent, depth + 1)).collect();
             let mut frames = join_all(reads).await.into_iter().map(|frame| (frame.facts.id, frame)).collect();
             Ok(tree.splice(&mut frames))
@@ -127,7 +135,8 @@ impl Page {
                 outcome => outcome,
             }
         };
-        let content = if depth > MAX_FRAME_DEPTH { None } else { tokio::time::timeout(FRAME_PATIENCE, reading).await.ok() };
+        let content =
+            if depth > MAX_FRAME_DEPTH { None } else { tokio::time::timeout(FRAME_PATIENCE, reading).await.ok() };
         let mut facts = element.clone();
         match content {
             Some(Ok(document)) => Node::new(facts, document.children.clone()),
@@ -164,7 +173,8 @@ impl Page {
     /// `None` if the document has to be read whole.
     async fn apply_changes(&self, document: &Document, old: &Arc<Node>) -> Result<Option<Arc<Node>>> {
         let Some(changes) = self.arms.read_changes(self, document.id).await? else { return Ok(None) };
-        let mut replacements: HashMap<_, _> = self.forest(changes).into_iter().map(|node| (node.facts.id, node)).collect();
+        let mut replacements: HashMap<_, _> =
+            self.forest(changes).into_iter().map(|node| (node.facts.id, node)).collect();
         let tree = old.splice(&mut replacements);
         Ok(replacements.is_empty().then_some(tree))
     }

@@ -75,7 +75,9 @@ impl Refs {
             Ok(next) if (1..next).contains(&reference.0) => {
                 Kind::StaleRef.error(format!("{reference} is from a page that is no longer shown; take a new snapshot"))
             }
-            Ok(_) => Kind::RefUnknown.error(format!("no reply has shown {reference}; take a snapshot and use a ref from it")),
+            Ok(_) => {
+                Kind::RefUnknown.error(format!("no reply has shown {reference}; take a snapshot and use a ref from it"))
+            }
             Err(error) => error,
         }
     }
@@ -110,7 +112,8 @@ impl RefTable {
         }
         let is_crowded = self.meanings.len() > PRUNE_FROM.max(self.size_after_pruning * 2);
         if is_new_document || is_crowded {
-            self.meanings.retain(|_, meaning| index.node(meaning.node).is_some() || !is_crowded && *meaning.url == *url);
+            self.meanings
+                .retain(|_, meaning| index.node(meaning.node).is_some() || !is_crowded && *meaning.url == *url);
             self.by_node.retain(|_, reference| self.meanings.contains_key(reference));
             self.runs.retain(|_, reference| self.meanings.contains_key(reference));
             self.size_after_pruning = self.meanings.len();
@@ -130,7 +133,9 @@ impl Page {
         table.turn_to(&index, without_fragment(&url));
         let still_fits = |reference: &Ref| {
             let meaning = table.meanings.get(reference).filter(|meaning| meaning.node == node);
-            meaning.is_some_and(|meaning| meaning.identity.as_ref().is_none_or(|was| index.node(node).is_none() || index.is(node, was)))
+            meaning.is_some_and(|meaning| {
+                meaning.identity.as_ref().is_none_or(|was| index.node(node).is_none() || index.is(node, was))
+            })
         };
         let reference = match table.by_node.get(&node).copied().filter(still_fits) {
             Some(reference) if index.node(node).is_none() => return Ok(reference.0),
@@ -162,9 +167,13 @@ impl Page {
     /// The node that is now what the ref was shown as, by the latest tree.
     pub(super) async fn resolve(&self, reference: Ref) -> Result<NodeId> {
         let meaning = self.tab.refs.lock().meanings.get(&reference).cloned();
-        let Meaning { node, last, identity, url } = meaning.ok_or_else(|| self.tab.browser().refs.unknown(reference))?;
+        let Meaning { node, last, identity, url } =
+            meaning.ok_or_else(|| self.tab.browser().refs.unknown(reference))?;
         if last.is_some() {
-            fail!(InvalidArgument, "{reference} stands for folded lines; open them with snapshot and use a ref from there");
+            fail!(
+                InvalidArgument,
+                "{reference} stands for folded lines; open them with snapshot and use a ref from there"
+            );
         }
         let index = self.index();
         if identity.as_ref().is_some_and(|was| index.is(node, was)) {
@@ -189,7 +198,9 @@ impl Page {
                 let (now, new) = (now.describe(), Ref(self.reference(node)?));
                 fail!(StaleRef, "{reference} was {was}, and that place now shows {now} [ref={new}]; nothing was done")
             }
-            None if has_document => fail!(NodeGone, "{reference} was {was}, which has left the page; look at the page again"),
+            None if has_document => {
+                fail!(NodeGone, "{reference} was {was}, which has left the page; look at the page again")
+            }
             None => fail!(StaleRef, "{reference} was {was} on a page that is no longer shown; take a new snapshot"),
         }
     }
@@ -198,7 +209,10 @@ impl Page {
     /// unless it has taken over another's data or its own has moved elsewhere.
     pub(super) fn accept_change_of(&self, node: NodeId, before: &Index) {
         let mut table = self.tab.refs.lock();
-        let Some(meaning) = table.by_node.get(&node).copied().and_then(|reference| table.meanings.get_mut(&reference)) else { return };
+        let Some(meaning) = table.by_node.get(&node).copied().and_then(|reference| table.meanings.get_mut(&reference))
+        else {
+            return;
+        };
         let index = self.index();
         if let (Some(was), Some(now)) = (&meaning.identity, index.identity(node))
             && index.matching(was).next().is_none()
@@ -220,7 +234,10 @@ impl FromStr for Ref {
 
     fn from_str(text: &str) -> Result<Self> {
         let digits = text.strip_prefix('@').unwrap_or(text).strip_prefix('e');
-        match digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit())).and_then(|digits| digits.parse().ok()) {
+        match digits
+            .filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+            .and_then(|digits| digits.parse().ok())
+        {
             Some(number) => Ok(Self(number)),
             None => fail!(RefUnknown, "{text:?} is not a ref such as e12; for anything else use a selector"),
         }

@@ -57,8 +57,11 @@ impl Page {
     }
 
     pub(super) async fn look_by(&self, reading: impl Future<Output = Result<Arc<Node>>>) -> Result<Look> {
-        let documents: Vec<_> = self.tab.state().frames.values().filter_map(|frame| Some(frame.document.as_ref()?.id)).collect();
-        let asking = documents.iter().map(|&document| tokio::time::timeout(DETAIL_PATIENCE, self.ask::<News>(document, "news", NO_ARGUMENTS)));
+        let documents: Vec<_> =
+            self.tab.state().frames.values().filter_map(|frame| Some(frame.document.as_ref()?.id)).collect();
+        let asking = documents
+            .iter()
+            .map(|&document| tokio::time::timeout(DETAIL_PATIENCE, self.ask::<News>(document, "news", NO_ARGUMENTS)));
         let (answers, tree) = tokio::join!(join_all(asking), reading);
         let mut news = News::default();
         for answer in answers.into_iter().flatten().flatten() {
@@ -71,7 +74,8 @@ impl Page {
 
     /// What the session was last shown. One that has seen nothing of the tab is not told its past.
     pub(super) fn last_look(&self) -> Look {
-        let Seen { tree, url, time } = self.viewer.seen(&self.tab).unwrap_or(Seen { time: self.tab.browser().now(), ..Seen::default() });
+        let Seen { tree, url, time } =
+            self.viewer.seen(&self.tab).unwrap_or(Seen { time: self.tab.browser().now(), ..Seen::default() });
         Look { tree, url, time, news: News::default() }
     }
 
@@ -93,7 +97,8 @@ impl Page {
             Err(error) if matches!(error.kind, Kind::DialogOpen | Kind::TabNotFound) => None,
             looked => looked?,
         };
-        let now = looked.unwrap_or_else(|| Look { time: self.tab.browser().now(), news: News::default(), ..before.clone() });
+        let now =
+            looked.unwrap_or_else(|| Look { time: self.tab.browser().now(), news: News::default(), ..before.clone() });
         if let (Some(subject), Some(index)) = (self.step.lock().subject, index_before) {
             self.accept_change_of(subject, index);
         }
@@ -110,28 +115,40 @@ impl Page {
     /// Navigation and changes.
     async fn page_lines(&self, before: &Look, now: &Look) -> Result<Vec<String>> {
         let top = &self.tab.id;
-        let hops = self.exchanges(|exchange| exchange.is_document_of(top) && exchange.decided > before.time && exchange.decided <= now.time);
+        let hops = self.exchanges(|exchange| {
+            exchange.is_document_of(top) && exchange.decided > before.time && exchange.decided <= now.time
+        });
         let mut journey: Vec<_> = hops.iter().map(|hop| self.request_line(hop, &now.url)).collect();
-        let Some(tree) = &now.tree else { return Ok(Vec::from_iter((!journey.is_empty()).then(|| journey.join(", ")))) };
+        let Some(tree) = &now.tree else {
+            return Ok(Vec::from_iter((!journey.is_empty()).then(|| journey.join(", "))));
+        };
         let is_same_url = without_fragment(&before.url) == without_fragment(&now.url);
         let is_same_document = before.tree.as_ref().is_some_and(|old| old.facts.id == tree.facts.id);
         let content = match &before.tree {
             // The browser's own error page says nothing that the request does not.
-            _ if !is_same_document && hops.last().is_some_and(|hop| matches!(hop.progress, Progress::Failed(_))) => String::new(),
+            _ if !is_same_document && hops.last().is_some_and(|hop| matches!(hop.progress, Progress::Failed(_))) => {
+                String::new()
+            }
             Some(old) if is_same_document => {
                 if before.url != now.url {
                     journey.push(format!("now at {}", self.shown_url(&now.url, &before.url)));
                 }
                 match Arc::ptr_eq(old, tree) {
                     true => String::new(),
-                    false => self.arms.render_changes(self, old.apart_from(tree), tree.apart_from(old), CHANGES_CHARS).await?,
+                    false => {
+                        self.arms
+                            .render_changes(self, old.apart_from(tree), tree.apart_from(old), CHANGES_CHARS)
+                            .await?
+                    }
                 }
             }
             Some(old) if is_same_url => {
                 journey.push("same page".into());
                 self.arms.render_changes(self, old.flat(), tree.flat(), CHANGES_CHARS).await?
             }
-            Some(old) => self.arms.render_arrival(self, old.flat(), self.view(tree, tree.flat()), DEFAULT_MAX_CHARS).await?,
+            Some(old) => {
+                self.arms.render_arrival(self, old.flat(), self.view(tree, tree.flat()), DEFAULT_MAX_CHARS).await?
+            }
             None => self.render_whole(tree, DEFAULT_MAX_CHARS).await?,
         };
         Ok([journey.join(", "), content.trim_end().into()].into_iter().filter(|part| !part.is_empty()).collect())
@@ -153,9 +170,15 @@ impl Page {
         let shown = |text: &str| quote(&clip(&self.secrets().mask(text), MAX_MESSAGE_CHARS));
         let mut lines = Vec::new();
         if !now.news.flashes.is_empty() {
-            let known: Vec<_> = [before, now].iter().filter_map(|look| Some(super::condition::text_of(look.tree.as_ref()?))).collect();
-            let unseen = now.news.flashes.iter().filter(|text| !known.iter().any(|page| page.contains(&squeeze(text).to_lowercase())));
-            let mut latest: Vec<_> = unseen.rev().take(MAX_LINES_OF_A_KIND).map(|text| format!("shown and gone: {}", shown(text))).collect();
+            let known: Vec<_> =
+                [before, now].iter().filter_map(|look| Some(super::condition::text_of(look.tree.as_ref()?))).collect();
+            let unseen = now
+                .news
+                .flashes
+                .iter()
+                .filter(|text| !known.iter().any(|page| page.contains(&squeeze(text).to_lowercase())));
+            let mut latest: Vec<_> =
+                unseen.rev().take(MAX_LINES_OF_A_KIND).map(|text| format!("shown and gone: {}", shown(text))).collect();
             latest.reverse();
             lines.extend(latest);
         }
@@ -168,7 +191,9 @@ impl Page {
 
     async fn request_lines(&self, since: u64, now: &Look) -> Vec<String> {
         let notable = self.exchanges(|exchange| {
-            let is_chatter = exchange.polling || exchange.request.resource_type == "Ping" || matches!(exchange.progress, Progress::Failed(_));
+            let is_chatter = exchange.polling
+                || exchange.request.resource_type == "Ping"
+                || matches!(exchange.progress, Progress::Failed(_));
             (since + 1..=now.time).contains(&exchange.decided)
                 && !exchange.is_document_of(&self.tab.id)
                 && (exchange.is_failure() || exchange.is_write() && !is_chatter)
@@ -185,7 +210,11 @@ impl Page {
             let explains = exchange.status() >= Some(400) && !exchange.is_static();
             let body = OptionFuture::from(explains.then(|| self.start_of_body(exchange))).await.flatten();
             let times = if count > 1 { format!(" ({count} times)") } else { String::new() };
-            format!("{}{times}{}", self.request_line(exchange, &now.url), body.map(|body| format!(" {}", quote(&body))).unwrap_or_default())
+            format!(
+                "{}{times}{}",
+                self.request_line(exchange, &now.url),
+                body.map(|body| format!(" {}", quote(&body))).unwrap_or_default()
+            )
         };
         let mut lines = join_all(distinct.iter().take(MAX_LINES_OF_A_KIND).map(line)).await;
         lines.resize(distinct.len(), String::new());
@@ -196,7 +225,8 @@ impl Page {
         let body = tokio::time::timeout(DETAIL_PATIENCE, self.body(exchange, BodyPart::Response)).await.ok()?.ok()?;
         let text = self.secrets().mask_data(&String::from_utf8_lossy(&body[..body.len().min(8192)]));
         // An error page starts with markup; its title is the message.
-        let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>")).map(|(title, _)| title);
+        let title =
+            text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>")).map(|(title, _)| title);
         Some(clip(&squeeze(title.unwrap_or(&text)), MAX_MESSAGE_CHARS).into_owned()).filter(|start| !start.is_empty())
     }
 
@@ -207,8 +237,15 @@ impl Page {
         };
         let mut lines = Vec::new();
         for entry in errors.into_iter().map(|logged| logged.entry).filter(|entry| entry.source == "exception") {
-            let place = if entry.url.is_empty() { String::new() } else { format!(" at {}:{}", self.shown_url(&entry.url, &now.url), entry.line) };
-            let line = format!("script error: {}{place}", quote(&clip(entry.text.lines().next().unwrap_or_default(), MAX_MESSAGE_CHARS)));
+            let place = if entry.url.is_empty() {
+                String::new()
+            } else {
+                format!(" at {}:{}", self.shown_url(&entry.url, &now.url), entry.line)
+            };
+            let line = format!(
+                "script error: {}{place}",
+                quote(&clip(entry.text.lines().next().unwrap_or_default(), MAX_MESSAGE_CHARS))
+            );
             if !lines.contains(&line) {
                 lines.push(line);
             }
@@ -218,10 +255,16 @@ impl Page {
 
     /// A popup is shown, so that its refs can be used at once, but it does not become the current tab.
     async fn popup_lines(&self, popup: Arc<Tab>, since: u64) -> Vec<String> {
-        if popup.is_closed() || popup.url() == "about:blank" && self.tab.browser().downloads.lock().any_started(&self.tab, since) {
+        if popup.is_closed()
+            || popup.url() == "about:blank" && self.tab.browser().downloads.lock().any_started(&self.tab, since)
+        {
             return Vec::new();
         }
-        let mut lines = vec![format!("opened tab {} at {}; not selected, but its refs work", popup.id, self.shown_url(&popup.url(), ""))];
+        let mut lines = vec![format!(
+            "opened tab {} at {}; not selected, but its refs work",
+            popup.id,
+            self.shown_url(&popup.url(), "")
+        )];
         let page = self.on(popup);
         let showing = async {
             let now = page.look().await?;
@@ -255,7 +298,9 @@ impl Page {
             true => state.network.exchanges.iter().filter(is_open).collect(),
             false => Self::unfinished(&state, began).filter(|exchange| exchange.response.is_none()).collect(),
         };
-        let named = |exchange: &&Exchange| format!("{} {}", exchange.request.method, self.shown_url(&exchange.request.url, &state.url));
+        let named = |exchange: &&Exchange| {
+            format!("{} {}", exchange.request.method, self.shown_url(&exchange.request.url, &state.url))
+        };
         let open = at_most(open.iter().map(named).collect(), 2, |more| format!("{more} more")).join(", ");
         match (is_loading, open.is_empty()) {
             (false, true) => {}

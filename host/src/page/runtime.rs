@@ -39,8 +39,12 @@ const INSTALL: &str = concat!(
 macro_rules! entry {
     ($parameters:literal, $call:literal) => {
         concat!(
-            "function (id, ", $parameters, ") { const runtime = globalThis[Symbol.for('browser-control')]; ",
-            "return runtime?.id === id ? runtime.", $call, " : null; }",
+            "function (id, ",
+            $parameters,
+            ") { const runtime = globalThis[Symbol.for('browser-control')]; ",
+            "return runtime?.id === id ? runtime.",
+            $call,
+            " : null; }",
         )
     };
 }
@@ -121,7 +125,13 @@ impl Page {
     pub(super) async fn document_in(&self, frame: &FrameId) -> Result<Arc<Document>> {
         let document = {
             let mut state = self.tab.state();
-            state.frames.entry(frame.clone()).or_default().document.get_or_insert_with(|| Document::new(frame.clone())).clone()
+            state
+                .frames
+                .entry(frame.clone())
+                .or_default()
+                .document
+                .get_or_insert_with(|| Document::new(frame.clone()))
+                .clone()
         };
         let install = async || {
             let strings = [&*document.id.to_string()];
@@ -133,7 +143,11 @@ impl Page {
 
     pub(super) fn document_of(&self, node: NodeId) -> Result<Arc<Document>> {
         let state = self.tab.state();
-        let found = state.frames.values().filter_map(|frame| frame.document.as_ref()).find(|document| document.id == document_id(node));
+        let found = state
+            .frames
+            .values()
+            .filter_map(|frame| frame.document.as_ref())
+            .find(|document| document.id == document_id(node));
         found.cloned().ok_or_else(|| state.obstacle(self.secrets()).unwrap_or_else(replaced))
     }
 
@@ -147,15 +161,26 @@ impl Page {
     }
 
     /// Runs one of the runtime's commands in the document of `within`. `arguments` is a tuple or an array.
-    pub(super) async fn ask<T: DeserializeOwned>(&self, within: NodeId, command: &str, arguments: impl Serialize) -> Result<T> {
+    pub(super) async fn ask<T: DeserializeOwned>(
+        &self,
+        within: NodeId,
+        command: &str,
+        arguments: impl Serialize,
+    ) -> Result<T> {
         let answer = self.enter(&*self.document_of(within)?, "", command, &to_json(&arguments), &[]).await?;
         from_json(&answer)
     }
 
     /// What the protocol knows of the elements that a command gives.
-    pub(super) async fn inspect(&self, document: &Document, command: &str, arguments: impl Serialize) -> Result<Vec<Inspected>> {
+    pub(super) async fn inspect(
+        &self,
+        document: &Document,
+        command: &str,
+        arguments: impl Serialize,
+    ) -> Result<Vec<Inspected>> {
         let strings = [&*document.id.to_string(), command, &to_json(&arguments)];
-        self.guard(self.engine().inspect(&document.frame, Invocation { function: PICK, strings: &strings, nodes: &[] })).await
+        self.guard(self.engine().inspect(&document.frame, Invocation { function: PICK, strings: &strings, nodes: &[] }))
+            .await
     }
 
     pub(super) async fn inspect_element(&self, node: NodeId) -> Result<Inspected> {
@@ -169,7 +194,14 @@ impl Page {
         from_json(&self.enter(document, "", "adopt", "[]", nodes).await?)
     }
 
-    async fn enter(&self, document: &Document, library: &str, name: &str, json: &str, nodes: &[NativeNode]) -> Result<String> {
+    async fn enter(
+        &self,
+        document: &Document,
+        library: &str,
+        name: &str,
+        json: &str,
+        nodes: &[NativeNode],
+    ) -> Result<String> {
         #[derive(Deserialize)]
         struct Failure {
             kind: String,

@@ -1,8 +1,8 @@
 //! Pictures of the viewport, the page or one element.
 
+use super::Page;
 use super::runtime::NO_ARGUMENTS;
 use super::tree::NodeId;
-use super::Page;
 use crate::engine::{ImageFormat, Point, Rect, Shot};
 use crate::error::{Kind, Result, fail};
 
@@ -34,7 +34,10 @@ impl Page {
     pub async fn screenshot(&self, options: ShotOptions) -> Result<Vec<u8>> {
         let clip = self.clip(options).await?;
         if let Some(Rect { width, height, .. }) = clip.filter(|clip| clip.width.max(clip.height) > MAX_SIDE_PIXELS) {
-            fail!(TooLarge, "{width:.0}x{height:.0} px is over the {MAX_SIDE_PIXELS} px that a side may have; take the viewport or an element");
+            fail!(
+                TooLarge,
+                "{width:.0}x{height:.0} px is over the {MAX_SIDE_PIXELS} px that a side may have; take the viewport or an element"
+            );
         }
         let shot = Shot { format: options.format, quality: options.quality, clip };
         let image = self.guard(self.engine().screenshot(&self.tab.id, shot)).await?;
@@ -54,7 +57,8 @@ impl Page {
         let mut marks = Vec::new();
         for document in self.documents() {
             let actionable = tree.walk().map(|(_, node)| &node.facts).filter(|facts| facts.actionable);
-            let nodes: Vec<_> = actionable.map(|facts| facts.id).filter(|&id| super::runtime::document_id(id) == document).collect();
+            let nodes: Vec<_> =
+                actionable.map(|facts| facts.id).filter(|&id| super::runtime::document_id(id) == document).collect();
             for (node, found) in nodes.iter().zip(self.boxes_in_tab(document, &nodes).await?) {
                 let Some(found) = found else { continue };
                 let (x, y) = (found.x + viewport.x - area.x, found.y + viewport.y - area.y);
@@ -81,7 +85,8 @@ impl Page {
             let [origin, one]: [Point; 2] = self.ask(frame, "outOfFrame", (frame, unit)).await?;
             let (across, down) = (one.x - origin.x, one.y - origin.y);
             for Rect { x, y, width, height } in boxes.iter_mut().flatten() {
-                (*x, *y, *width, *height) = (origin.x + *x * across, origin.y + *y * down, *width * across, *height * down);
+                (*x, *y, *width, *height) =
+                    (origin.x + *x * across, origin.y + *y * down, *width * across, *height * down);
             }
         }
         Ok(boxes)

@@ -46,7 +46,12 @@ impl Page {
     /// Scrolls the element, what it is in, or else the page.
     pub async fn scroll_by(&self, element: Option<&Element>, by: Point) -> Result<()> {
         match element {
-            Some(element) => self.with_element(element, |node| async move { self.scroll_node(node, self.describe(node).await?, by).await }).await,
+            Some(element) => {
+                self.with_element(element, |node| async move {
+                    self.scroll_node(node, self.describe(node).await?, by).await
+                })
+                .await
+            }
             None => self.scroll_node(self.root().await?, "the page".into(), by).await,
         }
     }
@@ -54,14 +59,21 @@ impl Page {
     async fn scroll_node(&self, node: NodeId, description: String, by: Point) -> Result<()> {
         let is_frame = self.index().node(node).is_some_and(|node| node.facts.role == "iframe");
         let node = if is_frame { self.document_within(node).await?.id } else { node };
-        let Some(Scrolled { moved, position, limit }) = self.ask_about(node, "scroll", (node, by.x, by.y)).await? else {
+        let Some(Scrolled { moved, position, limit }) = self.ask_about(node, "scroll", (node, by.x, by.y)).await?
+        else {
             // Maps, canvases and some lists move their content themselves.
             let aim = self.aim(node, Purpose::Hover).await?;
             self.claim(node, format!("{description} has nothing to scroll; turned the wheel over it"));
-            return self.send_pointer(&aim, &[], [Input::Wheel { in_frame: aim.in_frame, in_tab: aim.in_tab, by }]).await;
+            return self
+                .send_pointer(&aim, &[], [Input::Wheel { in_frame: aim.in_frame, in_tab: aim.in_tab, by }])
+                .await;
         };
         let axes = [("x", by.x, position.x, limit.x), ("y", by.y, position.y, limit.y)];
-        let places: Vec<_> = axes.iter().filter(|axis| axis.1 != 0.0).map(|(axis, _, at, of)| format!("{axis}={at:.0} of {of:.0}")).collect();
+        let places: Vec<_> = axes
+            .iter()
+            .filter(|axis| axis.1 != 0.0)
+            .map(|(axis, _, at, of)| format!("{axis}={at:.0} of {of:.0}"))
+            .collect();
         let places = places.join(", ");
         let claim = match moved == Point::default() {
             true => format!("{description} cannot scroll further: it is at {places}"),

@@ -81,7 +81,8 @@ fn spellings(secret: &str) -> Vec<String> {
     let unreserved = [("+", "%20"), ("%21", "!"), ("%27", "'"), ("%28", "("), ("%29", ")"), ("%7E", "~")];
     let component = unreserved.iter().fold(form.clone(), |text, (from, to)| text.replace(from, to));
     let html = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let mut all = vec![secret.into(), json[1..json.len() - 1].into(), form, component, html.replace('"', "&quot;"), html];
+    let mut all =
+        vec![secret.into(), json[1..json.len() - 1].into(), form, component, html.replace('"', "&quot;"), html];
     all.dedup();
     all
 }

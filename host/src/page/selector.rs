@@ -60,9 +60,18 @@ impl Wanted {
             &|name| name.to_lowercase().contains(&lower),
         ];
         let passing = |test: &&dyn Fn(&str) -> bool| {
-            candidates.iter().filter(|(_, name)| test(&squeeze(name))).map(|&(candidate, _)| candidate).collect::<Vec<_>>()
+            candidates
+                .iter()
+                .filter(|(_, name)| test(&squeeze(name)))
+                .map(|&(candidate, _)| candidate)
+                .collect::<Vec<_>>()
         };
-        tests.iter().take(if self.exact { 2 } else { 4 }).map(passing).find(|found| !found.is_empty()).unwrap_or_default()
+        tests
+            .iter()
+            .take(if self.exact { 2 } else { 4 })
+            .map(passing)
+            .find(|found| !found.is_empty())
+            .unwrap_or_default()
     }
 }
 
@@ -132,7 +141,10 @@ mod tests {
             ("label='Email'", Form::Label(wanted("Email", true))),
             ("testid=cart", Form::TestId("cart".into())),
             ("role=link", Form::Role { role: "link".into(), name: None }),
-            (r#"role=button[name="Add [1]"]"#, Form::Role { role: "button".into(), name: Some(wanted("Add [1]", false)) }),
+            (
+                r#"role=button[name="Add [1]"]"#,
+                Form::Role { role: "button".into(), name: Some(wanted("Add [1]", false)) },
+            ),
         ] {
             assert_eq!(source.parse::<Selector>().unwrap().form, form);
         }

@@ -43,13 +43,19 @@ impl Page {
             let quiet_from = self.tab.browser().now();
             let quiet = async {
                 let mut documents = vec![self.root().await?];
-                documents.extend(subject.map(document_id).filter(|id| *id != documents[0] && self.document_of(*id).is_ok()));
-                try_join_all(documents.into_iter().map(|document| self.ask::<()>(document, "quiet", NO_ARGUMENTS))).await
+                documents
+                    .extend(subject.map(document_id).filter(|id| *id != documents[0] && self.document_of(*id).is_ok()));
+                try_join_all(documents.into_iter().map(|document| self.ask::<()>(document, "quiet", NO_ARGUMENTS)))
+                    .await
             };
-            let is_quiet = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(quiet)).await.map_or(Ok(true), |q| q.map(|q| q.is_some()))?;
+            let is_quiet = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(quiet))
+                .await
+                .map_or(Ok(true), |q| q.map(|q| q.is_some()))?;
             let reads_until = *reads_until.get_or_insert(Instant::now() + READ_PATIENCE);
             let waited = self.await_requests(began, quiet_from, reads_until).await;
-            if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from, began) || Instant::now() >= self.deadline {
+            if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from, began)
+                || Instant::now() >= self.deadline
+            {
                 break;
             }
         }
@@ -80,12 +86,16 @@ impl Page {
                 let is_ours = |time| time > began;
                 state.is_navigating(top)
                     || state.frames.values().all(|frame| {
-                        !frame.navigating_since.is_some_and(is_ours) && (frame.stage >= stage || !is_ours(frame.committed_at))
+                        !frame.navigating_since.is_some_and(is_ours)
+                            && (frame.stage >= stage || !is_ours(frame.committed_at))
                     })
             }
         };
         let is_new = tab.state().frames.get(top).is_some_and(|frame| frame.committed_at > began);
-        let parsed = !is_new || tab.wait(self.soon(PARSE_PATIENCE), |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top)).await;
+        let parsed = !is_new
+            || tab
+                .wait(self.soon(PARSE_PATIENCE), |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top))
+                .await;
         let loaded = parsed && tab.wait(self.soon(LOAD_PATIENCE), reached(Stage::Loaded)).await;
         if !loaded {
             // Later rounds and later actions do not wait for it again.
@@ -103,9 +113,14 @@ impl Page {
         tab.wait(self.deadline, |state| !unanswered(state, true)).await;
         tab.wait(self.deadline.min(reads_until), |state| !unanswered(state, false)).await;
         let is_fresh = |exchange: &Exchange| exchange.decided > quiet_from;
-        let streaming = |state: &State| Self::unfinished(state, began).any(|exchange| {
-            exchange.waited.zip(exchange.at.elapsed().ok()).is_some_and(|(waited, age)| age < waited + BODY_PATIENCE)
-        });
+        let streaming = |state: &State| {
+            Self::unfinished(state, began).any(|exchange| {
+                exchange
+                    .waited
+                    .zip(exchange.at.elapsed().ok())
+                    .is_some_and(|(waited, age)| age < waited + BODY_PATIENCE)
+            })
+        };
         let was_streaming = streaming(&tab.state());
         let ended = tab.wait(self.soon(BODY_PATIENCE), |state| !streaming(state)).await;
         was_streaming && ended || awaited(&tab.state(), began).any(is_fresh)
@@ -118,27 +133,45 @@ impl Page {
             let downloads = &self.tab.browser().downloads;
             let is_download = |_: &State| downloads.lock().any_started(&self.tab, began);
             // One that a script writes into never navigates.
-            let is_under_way = |state: &State| state.url != "about:blank" || state.is_navigating(&popup.id) || state.network.is_fetching_document(&popup.id);
+            let is_under_way = |state: &State| {
+                state.url != "about:blank"
+                    || state.is_navigating(&popup.id)
+                    || state.network.is_fetching_document(&popup.id)
+            };
             if popup.wait(self.soon(POPUP_PATIENCE), is_under_way).await {
-                popup.wait(limit, |state| state.url != "about:blank" && state.stage(&popup.id) >= Stage::Parsed || is_download(state)).await;
+                popup
+                    .wait(limit, |state| {
+                        state.url != "about:blank" && state.stage(&popup.id) >= Stage::Parsed || is_download(state)
+                    })
+                    .await;
             }
         }
     }
 
     pub(super) fn popups_since(&self, time: u64) -> Vec<std::sync::Arc<Tab>> {
-        self.tab.state().popups.iter().filter(|(opened, _)| *opened > time).filter_map(|(_, popup)| popup.upgrade()).collect()
+        self.tab
+            .state()
+            .popups
+            .iter()
+            .filter(|(opened, _)| *opened > time)
+            .filter_map(|(_, popup)| popup.upgrade())
+            .collect()
     }
 }
 
 fn awaited(state: &State, began: u64) -> impl Iterator<Item = &Exchange> {
     let started = state.network.exchanges.iter().rev().take_while(move |exchange| exchange.started > began);
-    started.filter(|exchange| !exchange.polling && matches!(exchange.request.resource_type, "Fetch" | "XHR" | "Script" | "Stylesheet"))
+    started.filter(|exchange| {
+        !exchange.polling && matches!(exchange.request.resource_type, "Fetch" | "XHR" | "Script" | "Stylesheet")
+    })
 }
 
 impl State {
     /// Whether a frame has got a new document since `time`, or is about to by a navigation that began after `began`.
     fn has_moved_since(&self, time: u64, began: u64) -> bool {
-        self.frames.values().any(|frame| frame.committed_at > time || frame.navigating_since.is_some_and(|since| since > began.max(time)))
+        self.frames.values().any(|frame| {
+            frame.committed_at > time || frame.navigating_since.is_some_and(|since| since > began.max(time))
+        })
     }
 
     fn give_up_loading(&mut self) {

@@ -175,10 +175,11 @@ impl State {
     pub fn obstacle(&self, secrets: &Secrets) -> Option<Error> {
         Some(match (self.ending, &self.dialog) {
             (Some(Ending::Closed), _) => Kind::TabNotFound.error("the tab has closed; select or open another"),
-            (Some(Ending::Disconnected), _) => {
-                Kind::BrowserGone.error("the connection to the browser ended; the next call connects again or starts a new one")
+            (Some(Ending::Disconnected), _) => Kind::BrowserGone
+                .error("the connection to the browser ended; the next call connects again or starts a new one"),
+            _ if self.crashed => {
+                Kind::TabCrashed.error("the page's process has died; navigate or reload to revive the tab")
             }
-            _ if self.crashed => Kind::TabCrashed.error("the page's process has died; navigate or reload to revive the tab"),
             (None, Some(dialog)) => Kind::DialogOpen.error(describe_dialog(dialog, secrets)),
             (None, None) => return None,
         })
@@ -219,7 +220,9 @@ impl State {
             Event::PopupComing => self.popup_coming = Some(time),
             Event::DialogOpened(dialog) => self.dialog = Some(dialog),
             Event::DialogClosed => self.dialog = None,
-            Event::FileChooser { frame, input, multiple } => self.chooser = Some(Chooser { time, frame, input, multiple }),
+            Event::FileChooser { frame, input, multiple } => {
+                self.chooser = Some(Chooser { time, frame, input, multiple })
+            }
             Event::Console { payload, uncaught } => self.console.record_event(time, &self.url, payload, uncaught),
             Event::Network(key, event) => {
                 let in_action = tab.acting.try_lock().is_err();
@@ -245,7 +248,10 @@ impl State {
                     self.drop_documents();
                     (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
                 }
-                self.frames.insert(id, Frame { committed_at: time, arrived_at: time, stage: Stage::Committed, ..Frame::default() });
+                self.frames.insert(
+                    id,
+                    Frame { committed_at: time, arrived_at: time, stage: Stage::Committed, ..Frame::default() },
+                );
             }
             FrameEvent::NavigationStopped => {
                 let frame = self.frames.entry(id).or_default();
@@ -266,7 +272,8 @@ impl State {
             }
             FrameEvent::Parsed | FrameEvent::Loaded => {
                 let frame = self.frames.entry(id).or_default();
-                frame.stage = frame.stage.max(if matches!(event, FrameEvent::Parsed) { Stage::Parsed } else { Stage::Loaded });
+                frame.stage =
+                    frame.stage.max(if matches!(event, FrameEvent::Parsed) { Stage::Parsed } else { Stage::Loaded });
             }
         }
     }
@@ -286,7 +293,9 @@ pub(super) fn describe_dialog(dialog: &Dialog, secrets: &Secrets) -> String {
     let shown = |text| quote(&clip(&secrets.mask(text), MAX_DIALOG_CHARS));
     let what = match dialog.kind.as_str() {
         "beforeunload" => "asks whether to leave the page".into(),
-        "prompt" if !dialog.default_text.is_empty() => format!("{} [value={}]", shown(&dialog.message), shown(&dialog.default_text)),
+        "prompt" if !dialog.default_text.is_empty() => {
+            format!("{} [value={}]", shown(&dialog.message), shown(&dialog.default_text))
+        }
         _ => shown(&dialog.message),
     };
     format!("{} dialog {what}; answer it with handle_dialog", dialog.kind)

@@ -129,7 +129,9 @@ impl Node {
         };
         let children: Vec<_> = self.children.iter().map(share).collect();
         let same = |(new, old): (&Arc<Node>, &Arc<Node>)| Arc::ptr_eq(new, old) || new.facts.id == 0 && new == old;
-        if self.facts == old.facts && children.len() == old.children.len() && children.iter().zip(&old.children).all(same)
+        if self.facts == old.facts
+            && children.len() == old.children.len()
+            && children.iter().zip(&old.children).all(same)
         {
             return old.clone();
         }

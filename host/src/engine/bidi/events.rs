@@ -17,16 +17,19 @@ impl Bidi {
         let event = match notice.method.split_once('.').unwrap_or_default() {
             ("log", "entryAdded") => {
                 // Blocked loads are "javascript" entries too, but no script threw them.
-                let uncaught = params["type"] == "javascript" && params["level"] == "error" && params.get("stackTrace").is_some();
+                let uncaught =
+                    params["type"] == "javascript" && params["level"] == "error" && params.get("stackTrace").is_some();
                 Some(Event::Console { payload: notice.payload(), uncaught })
             }
             ("network", name) => {
                 let key = RequestKey { id: params["request"].text("request").into(), source: None };
                 network::translate(name, &params).map(|event| Event::Network(key, event))
             }
-            ("input", "fileDialogOpened") => params["element"]["sharedId"]
-                .as_str()
-                .map(|id| Event::FileChooser { frame, input: NativeNode(id.into()), multiple: params["multiple"] == true }),
+            ("input", "fileDialogOpened") => params["element"]["sharedId"].as_str().map(|id| Event::FileChooser {
+                frame,
+                input: NativeNode(id.into()),
+                multiple: params["multiple"] == true,
+            }),
             ("browsingContext", name) => self.context_event(name, &params, &tab, frame),
             _ => None,
         };
@@ -44,7 +47,8 @@ impl Bidi {
             return;
         }
         self.contexts.lock().active = None;
-        let opener = if params["originalOpener"].is_string() { tab_of("originalOpener") } else { self.detached_opener.take() };
+        let opener =
+            if params["originalOpener"].is_string() { tab_of("originalOpener") } else { self.detached_opener.take() };
         if let Some(opener) = opener {
             self.start_watching(&frame);
             (self.sink)(&opener, Event::Popup(frame));
@@ -53,21 +57,30 @@ impl Bidi {
 
     fn context_event(&self, name: &str, params: &Value, tab: &TabId, frame: FrameId) -> Option<Event> {
         let text = |key| params.text(key).to_owned();
-        let download_id = || params["download"].as_str().or(params["navigation"].as_str()).unwrap_or(params.text("url")).to_owned();
+        let download_id =
+            || params["download"].as_str().or(params["navigation"].as_str()).unwrap_or(params.text("url")).to_owned();
         let mut contexts = self.contexts.lock();
         let event = match name {
             "userPromptOpened" => {
                 contexts.dialogs.insert(tab.clone(), frame);
                 // Only Firefox has a text for this one, and it is not the page's.
                 let message = if params["type"] == "beforeunload" { String::new() } else { text("message") };
-                return Some(Event::DialogOpened(Dialog { kind: text("type"), message, default_text: text("defaultValue") }));
+                return Some(Event::DialogOpened(Dialog {
+                    kind: text("type"),
+                    message,
+                    default_text: text("defaultValue"),
+                }));
             }
             "userPromptClosed" => {
                 contexts.dialogs.remove(tab);
                 return Some(Event::DialogClosed);
             }
             "downloadWillBegin" => {
-                return Some(Event::DownloadStarted { id: download_id(), url: text("url"), name: text("suggestedFilename") });
+                return Some(Event::DownloadStarted {
+                    id: download_id(),
+                    url: text("url"),
+                    name: text("suggestedFilename"),
+                });
             }
             "downloadEnd" => {
                 let file = params["filepath"].as_str().filter(|_| params["status"] == "complete").map(Into::into);
@@ -82,7 +95,11 @@ impl Bidi {
                     let connection = self.connection.clone();
                     tokio::spawn(async move {
                         if let Ok(added) = collector.await {
-                            connection.tell(None, "network.removeDataCollector", json!({"collector": added["collector"]}));
+                            connection.tell(
+                                None,
+                                "network.removeDataCollector",
+                                json!({"collector": added["collector"]}),
+                            );
                         }
                     });
                 }
@@ -98,7 +115,9 @@ impl Bidi {
                 FrameEvent::NavigationStarted
             }
             // The end of a navigation that a newer one replaced says nothing about the frame.
-            "navigationFailed" | "navigationAborted" if contexts.navigations.get(&frame) == Some(&text("navigation")) => {
+            "navigationFailed" | "navigationAborted"
+                if contexts.navigations.get(&frame) == Some(&text("navigation")) =>
+            {
                 FrameEvent::NavigationStopped
             }
             "navigationCommitted" if params.text("url").starts_with("about:tabcrashed") => return Some(Event::Crashed),

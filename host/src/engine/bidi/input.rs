@@ -8,10 +8,15 @@ use crate::engine::{Button, Input};
 pub fn sources(steps: &[Input]) -> Vec<Value> {
     let actions: Vec<_> = steps.iter().map(action).collect();
     let source = |kind: &str| {
-        let own = |(owner, action): &(&str, Value)| if *owner == kind { action.clone() } else { json!({"type": "pause"}) };
+        let own =
+            |(owner, action): &(&str, Value)| if *owner == kind { action.clone() } else { json!({"type": "pause"}) };
         json!({"type": kind, "id": kind, "actions": actions.iter().map(own).collect::<Vec<_>>()})
     };
-    ["key", "pointer", "wheel"].into_iter().filter(|kind| actions.iter().any(|(owner, _)| owner == kind)).map(source).collect()
+    ["key", "pointer", "wheel"]
+        .into_iter()
+        .filter(|kind| actions.iter().any(|(owner, _)| owner == kind))
+        .map(source)
+        .collect()
 }
 
 fn action(step: &Input) -> (&'static str, Value) {
@@ -21,7 +26,9 @@ fn action(step: &Input) -> (&'static str, Value) {
         Button::Right => 2,
     };
     match step {
-        Input::Move { in_frame: at, .. } => ("pointer", json!({"type": "pointerMove", "x": at.x, "y": at.y, "duration": 0})),
+        Input::Move { in_frame: at, .. } => {
+            ("pointer", json!({"type": "pointerMove", "x": at.x, "y": at.y, "duration": 0}))
+        }
         &Input::Down { button, .. } => ("pointer", json!({"type": "pointerDown", "button": number(button)})),
         &Input::Up { button, .. } => ("pointer", json!({"type": "pointerUp", "button": number(button)})),
         Input::Wheel { in_frame: at, by, .. } => {

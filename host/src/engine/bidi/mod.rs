@@ -103,7 +103,10 @@ impl Bidi {
     /// A session that someone else made does not repeat its capabilities.
     async fn ask_identity(&self) -> Result<(String, String)> {
         let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
-        let agent = self.read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent").await.unwrap_or_default();
+        let agent = self
+            .read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent")
+            .await
+            .unwrap_or_default();
         Ok((agent.rsplit('/').next().unwrap_or_default().into(), agent))
     }
 
@@ -116,7 +119,8 @@ impl Bidi {
         let mut contexts = self.contexts.lock();
         contexts.tabs.insert(tab.clone(), tab.clone());
         if self.capture {
-            let params = json!({"dataTypes": ["request", "response"], "maxEncodedDataSize": MAX_BODY_BYTES, "contexts": [tab]});
+            let params =
+                json!({"dataTypes": ["request", "response"], "maxEncodedDataSize": MAX_BODY_BYTES, "contexts": [tab]});
             contexts.collectors.insert(tab.clone(), self.send("network.addDataCollector", params));
         }
     }
@@ -198,7 +202,8 @@ impl Engine for Bidi {
     }
 
     async fn watch(&self, tab: &TabId) -> Result<String> {
-        let tree = self.send("browsingContext.getTree", json!({"root": tab})).await.map_err(|fault| missing(tab, fault))?;
+        let tree =
+            self.send("browsingContext.getTree", json!({"root": tab})).await.map_err(|fault| missing(tab, fault))?;
         self.start_watching(tab);
         let mut pending: Vec<_> = tree.list("contexts").iter().collect();
         while let Some(context) = pending.pop() {
@@ -215,7 +220,11 @@ impl Engine for Bidi {
     }
 
     async fn focus(&self, tab: &TabId) -> Result<()> {
-        if self.unattended && self.contexts.lock().active.as_ref() != Some(tab) { self.activate(tab).await } else { Ok(()) }
+        if self.unattended && self.contexts.lock().active.as_ref() != Some(tab) {
+            self.activate(tab).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn travel(&self, tab: &TabId, travel: Travel<'_>) -> Result<()> {
@@ -232,7 +241,8 @@ impl Engine for Bidi {
                 let direction = if matches!(travel, Travel::Back) { "back" } else { "forward" };
                 fail!(NavigationFailed, "there is no page to go {direction} to")
             }
-            Err(Fault::Refused { code, message }) if code == "unknown error" => match failure_reason(&message).as_str() {
+            Err(Fault::Refused { code, message }) if code == "unknown error" => match failure_reason(&message).as_str()
+            {
                 ABORTED => Ok(()),
                 reason => fail!(NavigationFailed, "{reason}"),
             },
@@ -288,7 +298,8 @@ impl Engine for Bidi {
     }
 
     async fn set_files(&self, frame: &FrameId, input: &NativeNode, paths: &[PathBuf]) -> Result<()> {
-        self.send("input.setFiles", json!({"context": frame, "element": {"sharedId": input.0}, "files": paths})).await?;
+        self.send("input.setFiles", json!({"context": frame, "element": {"sharedId": input.0}, "files": paths}))
+            .await?;
         Ok(())
     }
 
@@ -305,12 +316,16 @@ impl Engine for Bidi {
     }
 
     async fn pdf(&self, tab: &TabId) -> Result<Vec<u8>> {
-        decode_base64(self.send("browsingContext.print", json!({"context": tab, "background": true})).await?.text("data"))
+        decode_base64(
+            self.send("browsingContext.print", json!({"context": tab, "background": true})).await?.text("data"),
+        )
     }
 
     async fn body(&self, request: &RequestKey, part: BodyPart) -> Result<Vec<u8>> {
         let data_type = if part == BodyPart::Request { "request" } else { "response" };
-        network::bytes(&self.send("network.getData", json!({"request": request.id, "dataType": data_type})).await?["bytes"])
+        network::bytes(
+            &self.send("network.getData", json!({"request": request.id, "dataType": data_type})).await?["bytes"],
+        )
     }
 
     async fn cookies(&self) -> Result<Vec<Cookie>> {
@@ -318,7 +333,12 @@ impl Engine for Bidi {
     }
 
     async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()> {
-        try_join_all(cookies.iter().map(|cookie| self.send("storage.setCookie", json!({"cookie": network::cookie_param(cookie)})))).await?;
+        try_join_all(
+            cookies
+                .iter()
+                .map(|cookie| self.send("storage.setCookie", json!({"cookie": network::cookie_param(cookie)}))),
+        )
+        .await?;
         Ok(())
     }
 

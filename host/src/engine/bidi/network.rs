@@ -87,7 +87,8 @@ pub fn cookie(cookie: &Value) -> Cookie {
 pub fn cookie_param(cookie: &Cookie) -> Value {
     let Cookie { name, value, domain, path, secure, http_only, same_site, expires } = cookie;
     let value = json!({"type": "string", "value": value});
-    let mut param = json!({"name": name, "value": value, "domain": domain, "path": path, "secure": secure, "httpOnly": http_only});
+    let mut param =
+        json!({"name": name, "value": value, "domain": domain, "path": path, "secure": secure, "httpOnly": http_only});
     if let Some(same_site) = same_site {
         param["sameSite"] = format!("{same_site:?}").to_lowercase().into();
     }

@@ -37,7 +37,10 @@ impl Bidi {
                     Argument::Node(node) => json!({"sharedId": node.0}),
                 };
                 let arguments: Vec<_> = arguments.iter().map(local).collect();
-                ("script.callFunction", json!({"functionDeclaration": source, "arguments": arguments, "awaitPromise": await_promise}))
+                (
+                    "script.callFunction",
+                    json!({"functionDeclaration": source, "arguments": arguments, "awaitPromise": await_promise}),
+                )
             }
         };
         params["target"] = target.clone();
@@ -51,7 +54,8 @@ impl Bidi {
             return Ok(value);
         }
         let argument = json!({"handle": result["handle"]});
-        let params = json!({"functionDeclaration": TO_JSON, "target": target, "arguments": [argument], "awaitPromise": false});
+        let params =
+            json!({"functionDeclaration": TO_JSON, "target": target, "arguments": [argument], "awaitPromise": false});
         let text = result_of(self.send("script.callFunction", params)).await?;
         drop(held);
         remote::from_json_text(text.text("value"))
@@ -91,7 +95,10 @@ pub fn addressed(frame: &FrameId, method: &str, params: Value) -> Result<Value> 
         ("emulation", _) | ("network", "setCacheBehavior" | "setExtraHeaders") => ("contexts", json!([frame])),
         ("script", "evaluate" | "callFunction" | "disown") => {
             let sandbox = params.get("target").and_then(|target| target["sandbox"].as_str());
-            ("target", sandbox.map_or(json!({"context": frame}), |sandbox| json!({"context": frame, "sandbox": sandbox})))
+            (
+                "target",
+                sandbox.map_or(json!({"context": frame}), |sandbox| json!({"context": frame, "sandbox": sandbox})),
+            )
         }
         ("script", "getRealms") => ("context", json!(frame)),
         _ => fail!(PolicyDenied, "{method} cannot be confined to one tab"),

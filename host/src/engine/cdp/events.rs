@@ -22,7 +22,9 @@ impl Cdp {
             ("Runtime", "consoleAPICalled") => console(false),
             ("Runtime", "exceptionThrown") => console(true),
             // Failed requests and workers' messages also arrive through their own events.
-            ("Log", "entryAdded") if !matches!(notice.parsed()["entry"].text("source"), "network" | "worker") => console(false),
+            ("Log", "entryAdded") if !matches!(notice.parsed()["entry"].text("source"), "network" | "worker") => {
+                console(false)
+            }
             ("Inspector", "targetCrashed") if self.targets.lock().session_of(&tab).is_ok_and(|top| top == session) => {
                 emit(Event::Crashed);
             }
@@ -41,7 +43,8 @@ impl Cdp {
         let event = match name {
             "javascriptDialogOpening" => {
                 let text = |key| params.text(key).to_owned();
-                let dialog = Dialog { kind: text("type"), message: text("message"), default_text: text("defaultPrompt") };
+                let dialog =
+                    Dialog { kind: text("type"), message: text("message"), default_text: text("defaultPrompt") };
                 return Some(Event::DialogOpened(dialog));
             }
             "javascriptDialogClosed" => return Some(Event::DialogClosed),
@@ -65,7 +68,9 @@ impl Cdp {
                 let info = &params["frame"];
                 frame = info.text("id").into();
                 self.targets.lock().place(frame.clone(), tab, session);
-                let url = info["unreachableUrl"].as_str().map_or_else(|| [info.text("url"), info.text("urlFragment")].concat(), Into::into);
+                let url = info["unreachableUrl"]
+                    .as_str()
+                    .map_or_else(|| [info.text("url"), info.text("urlFragment")].concat(), Into::into);
                 if params["type"] != "BackForwardCacheRestore" {
                     return Some(Event::Frame(frame, FrameEvent::Committed { url }));
                 }

@@ -10,7 +10,9 @@ const META: u8 = 4;
 pub fn commands(steps: &[Input]) -> impl Iterator<Item = (&'static str, Value)> {
     let mut modifiers = 0;
     steps.iter().map(move |step| match step {
-        &Input::Move { in_tab, dragging, .. } => mouse("mouseMoved", in_tab, dragging.then_some(Button::Left), 0, modifiers),
+        &Input::Move { in_tab, dragging, .. } => {
+            mouse("mouseMoved", in_tab, dragging.then_some(Button::Left), 0, modifiers)
+        }
         &Input::Down { in_tab, button, count } => mouse("mousePressed", in_tab, Some(button), count, modifiers),
         &Input::Up { in_tab, button, count } => mouse("mouseReleased", in_tab, Some(button), count, modifiers),
         &Input::Wheel { in_tab, by, .. } => {

@@ -54,7 +54,8 @@ impl Cdp {
             None => json!({"behavior": "default", "eventsEnabled": true}),
         };
         // Every new tab waits for us, which is the only way to see a popup's first load.
-        let attach = json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "page"}]});
+        let attach =
+            json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{"type": "page"}]});
         let (version, ..) = tokio::try_join!(
             cdp.to_browser("Browser.getVersion", json!({})),
             cdp.to_browser("Target.setAutoAttach", attach),
@@ -124,12 +125,18 @@ impl Engine for Cdp {
 
     async fn tabs(&self) -> Result<Vec<TabInfo>> {
         let targets = self.to_browser("Target.getTargets", json!({})).await?;
-        let pages = targets.list("targetInfos").iter().filter(|target| target["type"] == "page" && target["subtype"].is_null());
+        let pages =
+            targets.list("targetInfos").iter().filter(|target| target["type"] == "page" && target["subtype"].is_null());
         let info = |page: &Value| {
             let (url, title) = (page.text("url"), page.text("title"));
             // Chromium shows the address where a page has no title.
-            let untitled = url == title || url.split_once("://").is_some_and(|(_, rest)| rest.trim_end_matches('/') == title);
-            TabInfo { id: page.text("targetId").into(), url: url.into(), title: if untitled { "" } else { title }.into() }
+            let untitled =
+                url == title || url.split_once("://").is_some_and(|(_, rest)| rest.trim_end_matches('/') == title);
+            TabInfo {
+                id: page.text("targetId").into(),
+                url: url.into(),
+                title: if untitled { "" } else { title }.into(),
+            }
         };
         Ok(pages.map(info).collect())
     }
@@ -137,12 +144,15 @@ impl Engine for Cdp {
     async fn open_tab(&self) -> Result<TabId> {
         self.detached_opener.take();
         let background = self.download_folder.is_none();
-        let created = self.to_browser("Target.createTarget", json!({"url": "about:blank", "background": background})).await?;
+        let created =
+            self.to_browser("Target.createTarget", json!({"url": "about:blank", "background": background})).await?;
         Ok(created.text("targetId").into())
     }
 
     async fn close_tab(&self, tab: &TabId) -> Result<()> {
-        self.to_browser("Target.closeTarget", json!({"targetId": tab})).await.map_err(|fault| targets::missing(tab, fault))?;
+        self.to_browser("Target.closeTarget", json!({"targetId": tab}))
+            .await
+            .map_err(|fault| targets::missing(tab, fault))?;
         Ok(())
     }
 
@@ -151,7 +161,9 @@ impl Engine for Cdp {
     }
 
     async fn activate(&self, tab: &TabId) -> Result<()> {
-        self.to_browser("Target.activateTarget", json!({"targetId": tab})).await.map_err(|fault| targets::missing(tab, fault))?;
+        self.to_browser("Target.activateTarget", json!({"targetId": tab}))
+            .await
+            .map_err(|fault| targets::missing(tab, fault))?;
         Ok(())
     }
 
@@ -205,8 +217,9 @@ impl Engine for Cdp {
         let tab = self.targets.lock().tab_of(frame)?;
         self.detached_opener.note(&tab, steps);
         let session = self.targets.lock().session_of(&tab)?;
-        let sent: Vec<_> =
-            input::commands(steps).map(|(method, params)| self.connection.send(Some(&session), method, params)).collect();
+        let sent: Vec<_> = input::commands(steps)
+            .map(|(method, params)| self.connection.send(Some(&session), method, params))
+            .collect();
         futures_util::future::try_join_all(sent).await?;
         Ok(())
     }
@@ -256,7 +269,13 @@ impl Engine for Cdp {
     }
 
     async fn cookies(&self) -> Result<Vec<Cookie>> {
-        Ok(self.to_browser("Storage.getCookies", json!({})).await?.list("cookies").iter().map(network::cookie).collect())
+        Ok(self
+            .to_browser("Storage.getCookies", json!({}))
+            .await?
+            .list("cookies")
+            .iter()
+            .map(network::cookie)
+            .collect())
     }
 
     async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()> {

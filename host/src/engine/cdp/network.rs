@@ -7,7 +7,8 @@ use crate::engine::transport::{Fields, decode_base64};
 use crate::engine::{Cookie, Headers, NetworkEvent, RESOURCE_TYPES, Request, Response};
 
 pub fn translate(name: &str, params: &Value, emit: impl Fn(NetworkEvent)) {
-    let ended = |sized: &Value| NetworkEvent::Ended { bytes: sized["encodedDataLength"].as_f64().unwrap_or_default() as u64 };
+    let ended =
+        |sized: &Value| NetworkEvent::Ended { bytes: sized["encodedDataLength"].as_f64().unwrap_or_default() as u64 };
     match name {
         "requestWillBeSent" => {
             if let Some(redirect) = params.get("redirectResponse") {
@@ -64,7 +65,9 @@ fn response(response: &Value) -> NetworkEvent {
 fn headers(owner: &Value) -> Headers {
     let pairs = owner["headers"].as_object().into_iter().flatten();
     pairs
-        .flat_map(|(name, values)| values.as_str().unwrap_or_default().split('\n').map(|value| (name.to_lowercase(), value.into())))
+        .flat_map(|(name, values)| {
+            values.as_str().unwrap_or_default().split('\n').map(|value| (name.to_lowercase(), value.into()))
+        })
         .collect()
 }
 
@@ -83,7 +86,8 @@ pub fn cookie(cookie: &Value) -> Cookie {
 
 pub fn cookie_param(cookie: &Cookie) -> Value {
     let Cookie { name, value, domain, path, secure, http_only, same_site, expires } = cookie;
-    let mut param = json!({"name": name, "value": value, "domain": domain, "path": path, "secure": secure, "httpOnly": http_only});
+    let mut param =
+        json!({"name": name, "value": value, "domain": domain, "path": path, "secure": secure, "httpOnly": http_only});
     if let Some(same_site) = same_site {
         param["sameSite"] = json!(same_site);
     }

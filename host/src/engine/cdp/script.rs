@@ -18,7 +18,8 @@ impl Cdp {
         let world = self.world(frame).await?;
         let mut objects = Objects::new(self, frame)?;
         let mut arguments: Vec<_> = invocation.strings.iter().map(|text| json!({"value": text})).collect();
-        let nodes = join_all(invocation.nodes.iter().map(|node| objects.resolve(node, Some(world))).collect::<Vec<_>>()).await;
+        let nodes =
+            join_all(invocation.nodes.iter().map(|node| objects.resolve(node, Some(world))).collect::<Vec<_>>()).await;
         arguments.extend(nodes.into_iter().map(|node| match node {
             Ok(node) if node["object"]["objectId"].is_string() => json!({"objectId": node["object"]["objectId"]}),
             _ => json!({"value": null}),
@@ -60,7 +61,9 @@ impl Cdp {
                 }
                 // The receiver chooses the world: that of a node, or else of the top document.
                 if receiver.is_null() {
-                    receiver = result_of(objects.send("Runtime.evaluate", json!({"expression": "this"}))).await?.take_at("/objectId");
+                    receiver = result_of(objects.send("Runtime.evaluate", json!({"expression": "this"})))
+                        .await?
+                        .take_at("/objectId");
                 }
                 let params = json!({"functionDeclaration": source, "objectId": receiver, "arguments": values, "awaitPromise": await_promise});
                 ("Runtime.callFunctionOn", params)
@@ -79,7 +82,8 @@ impl Cdp {
         if let Some(world) = self.targets.lock().world_of(frame) {
             return Ok(world);
         }
-        let created = self.to_frame(frame, "Page.createIsolatedWorld", json!({"frameId": frame, "worldName": WORLD})).await?;
+        let created =
+            self.to_frame(frame, "Page.createIsolatedWorld", json!({"frameId": frame, "worldName": WORLD})).await?;
         let world = created["executionContextId"].as_i64();
         self.targets.lock().set_world(frame, world);
         Ok(world.unwrap_or_default())
@@ -127,7 +131,8 @@ pub fn backend_id(node: &NativeNode) -> u64 {
 }
 
 fn with_deep_result(mut params: Value, depth: u32) -> Value {
-    params["serializationOptions"] = json!({"serialization": "deep", "maxDepth": depth, "additionalParameters": {"maxNodeDepth": 0}});
+    params["serializationOptions"] =
+        json!({"serialization": "deep", "maxDepth": depth, "additionalParameters": {"maxNodeDepth": 0}});
     params
 }
 

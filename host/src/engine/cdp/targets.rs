@@ -103,7 +103,8 @@ impl Cdp {
         } else {
             ours = !paused && self.targets.lock().wanted.remove(&target);
         }
-        let resumed = paused.then(|| self.connection.send(Some(&session), "Runtime.runIfWaitingForDebugger", json!({})));
+        let resumed =
+            paused.then(|| self.connection.send(Some(&session), "Runtime.runIfWaitingForDebugger", json!({})));
         if !ours {
             self.let_go(session, resumed);
         }

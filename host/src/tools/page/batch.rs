@@ -50,7 +50,11 @@ impl Definition for Batch {
                     }
                 }
                 Err(error) => {
-                    let so_far = if texts.is_empty() { String::new() } else { format!("\nthe steps before it were done:\n{}", texts.join("\n")) };
+                    let so_far = if texts.is_empty() {
+                        String::new()
+                    } else {
+                        format!("\nthe steps before it were done:\n{}", texts.join("\n"))
+                    };
                     return Err(error.kind.error(format!("step {} of {total}: {}{so_far}", done + 1, error.message)));
                 }
             }

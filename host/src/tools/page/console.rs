@@ -44,12 +44,15 @@ impl Definition for ConsoleMessages {
             page.clear_console(last.sequence);
         }
         all.retain(|LoggedEntry { entry, .. }| {
-            let is_match = |pattern: &regex::Regex| [&entry.text, &entry.source, &entry.url].iter().any(|text| pattern.is_match(text));
+            let is_match = |pattern: &regex::Regex| {
+                [&entry.text, &entry.source, &entry.url].iter().any(|text| pattern.is_match(text))
+            };
             (!self.only_errors || entry.level == "error") && pattern.as_ref().is_none_or(is_match)
         });
         let (shown, earlier) = latest(all, self.limit);
         let entries: Vec<_> = shown.iter().map(as_json).collect();
-        let data = json!({"entries": entries, "matched": shown.len() + earlier, "buffered": buffered, "evicted": dropped});
+        let data =
+            json!({"entries": entries, "matched": shown.len() + earlier, "buffered": buffered, "evicted": dropped});
         if self.format == Some(ListFormat::Json) {
             return Ok(Reply::json(data));
         }
@@ -57,9 +60,11 @@ impl Definition for ConsoleMessages {
         let notes = [
             (dropped > 0).then(|| format!("({dropped} older messages were not kept)")),
             (earlier > 0).then(|| format!("({earlier} earlier messages; raise limit to see them)")),
-            (shown.is_empty() && earlier == 0).then(|| format!("no console messages{}", if buffered > 0 { " match" } else { "" })),
+            (shown.is_empty() && earlier == 0)
+                .then(|| format!("no console messages{}", if buffered > 0 { " match" } else { "" })),
         ];
-        let lines: Vec<_> = notes.into_iter().flatten().chain(shown.iter().map(|logged| line(&logged.entry, &base))).collect();
+        let lines: Vec<_> =
+            notes.into_iter().flatten().chain(shown.iter().map(|logged| line(&logged.entry, &base))).collect();
         Ok(Reply::text(lines.join("\n")).with_data(data))
     }
 }

@@ -51,9 +51,13 @@ impl Definition for Downloads {
         let entry = |Download { name, url, state, .. }: &Download| {
             let url = page.secrets().mask_url(url);
             match state {
-                DownloadState::Saved { path, bytes } => json!({"name": name, "url": url, "state": "complete", "path": path, "bytes": bytes}),
+                DownloadState::Saved { path, bytes } => {
+                    json!({"name": name, "url": url, "state": "complete", "path": path, "bytes": bytes})
+                }
                 DownloadState::Failed(reason) => json!({"name": name, "url": url, "state": "failed", "reason": reason}),
-                DownloadState::InProgress | DownloadState::Staged(_) => json!({"name": name, "url": url, "state": "in progress"}),
+                DownloadState::InProgress | DownloadState::Staged(_) => {
+                    json!({"name": name, "url": url, "state": "in progress"})
+                }
             }
         };
         let lines: Vec<_> = downloads.iter().map(Download::line).collect();
@@ -77,8 +81,11 @@ impl Definition for PdfSave {
 
     async fn run(self, call: &Call) -> Result<Reply> {
         let pdf = self.place.page(call, READ_TIMEOUT).await?.pdf().await?;
-        let Some(path) = self.save_to else { return Ok(Reply::json(json!({"pdf_base64": BASE64_STANDARD.encode(pdf)}))) };
+        let Some(path) = self.save_to else {
+            return Ok(Reply::json(json!({"pdf_base64": BASE64_STANDARD.encode(pdf)})));
+        };
         let path = call.files().write(&path, &pdf, false)?;
-        Ok(Reply::text(format!("saved {} bytes to {}", pdf.len(), path.display())).with_data(json!({"path": path, "bytes": pdf.len()})))
+        Ok(Reply::text(format!("saved {} bytes to {}", pdf.len(), path.display()))
+            .with_data(json!({"path": path, "bytes": pdf.len()})))
     }
 }

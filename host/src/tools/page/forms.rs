@@ -37,7 +37,10 @@ impl Definition for Type {
 
     async fn run(self, call: &Call) -> Result<Reply> {
         if self.text.len() > MAX_TEXT_BYTES || self.press_sequentially && self.text.chars().count() > MAX_KEYED_CHARS {
-            fail!(TooLarge, "text may have {MAX_TEXT_BYTES} bytes, or {MAX_KEYED_CHARS} characters with press_sequentially");
+            fail!(
+                TooLarge,
+                "text may have {MAX_TEXT_BYTES} bytes, or {MAX_KEYED_CHARS} characters with press_sequentially"
+            );
         }
         let element = self.element.optional()?;
         let (page, expect) = self.acting.prepare(call, &[element.as_ref()]).await?;

@@ -98,10 +98,17 @@ impl Definition for Eval {
         if let Some(max_age) = max_age {
             page.refresh_if_older(max_age).await?;
         }
-        let result = call.page(page.tab().clone(), timeout).evaluate(&self.expression, element.as_ref(), self.await_promise).await?;
+        let result = call
+            .page(page.tab().clone(), timeout)
+            .evaluate(&self.expression, element.as_ref(), self.await_promise)
+            .await?;
         let reply = Reply::json(result.unwrap_or(Value::Null));
         if reply.text.len() > MAX_RESULT_BYTES {
-            fail!(TooLarge, "the script ran, but its result has {} bytes, over the {MAX_RESULT_BYTES} allowed; return a part", reply.text.len());
+            fail!(
+                TooLarge,
+                "the script ran, but its result has {} bytes, over the {MAX_RESULT_BYTES} allowed; return a part",
+                reply.text.len()
+            );
         }
         Ok(reply)
     }

@@ -93,8 +93,11 @@ impl TabChoice {
 
     /// The page that the call is about. A ref names its own tab.
     async fn page_of(&self, call: &Call, elements: &[Option<&Element>], timeout: Duration) -> Result<Page> {
-        let refs = elements.iter().filter_map(|element| if let Some(Element::Ref(reference)) = element { Some(*reference) } else { None });
-        let owners = refs.map(|reference| Ok((reference, call.refs().tab_of(reference)?))).collect::<Result<Vec<(Ref, _)>>>()?;
+        let refs = elements
+            .iter()
+            .filter_map(|element| if let Some(Element::Ref(reference)) = element { Some(*reference) } else { None });
+        let owners =
+            refs.map(|reference| Ok((reference, call.refs().tab_of(reference)?))).collect::<Result<Vec<(Ref, _)>>>()?;
         let tab = match owners.first() {
             Some((_, tab)) if self.tab.is_none() && self.target.is_none() => tab.clone(),
             _ => call.tab(self.tab.as_deref(), self.target.as_deref()).await?,
@@ -149,7 +152,8 @@ pub fn timeout(milliseconds: u64) -> Result<Duration> {
 /// A URL as people type it: `localhost:3000` and `example.com/a` have a scheme added.
 pub fn parse_url(text: &str) -> Result<Url> {
     let text = text.trim();
-    let invalid = |cause| Kind::InvalidArgument.error(format!("{:?} is not a URL: {cause}", crate::page::text::clip(text, 100)));
+    let invalid =
+        |cause| Kind::InvalidArgument.error(format!("{:?} is not a URL: {cause}", crate::page::text::clip(text, 100)));
     // "localhost:3000" would parse, with "localhost" as its scheme.
     let has_scheme = text.split_once(':').is_some_and(|(scheme, rest)| {
         let port = rest.split(['/', '?', '#']).next().unwrap_or_default();
@@ -162,21 +166,24 @@ pub fn parse_url(text: &str) -> Result<Url> {
         return Err(invalid(url::ParseError::RelativeUrlWithoutBase));
     }
     let plain = Url::parse(&format!("http://{text}")).map_err(invalid)?;
-    let is_public = |name: &str| name.contains('.') && ![".localhost", ".test", ".local"].iter().any(|end| name.ends_with(end));
+    let is_public =
+        |name: &str| name.contains('.') && ![".localhost", ".test", ".local"].iter().any(|end| name.ends_with(end));
     let is_secure = text.contains(":443") || plain.domain().is_some_and(is_public) && plain.port().is_none();
     if is_secure { Url::parse(&format!("https://{text}")).map_err(invalid) } else { Ok(plain) }
 }
 
 /// `10m`, `1h 30m`, or a number of seconds.
 pub fn parse_duration(text: &str) -> Result<Duration> {
-    (text.trim().parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text)))
-        .map_err(|cause| Kind::InvalidArgument.error(format!("{text:?} is not a duration such as 30s, 10m or 1h: {cause}")))
+    (text.trim().parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))).map_err(|cause| {
+        Kind::InvalidArgument.error(format!("{text:?} is not a duration such as 30s, 10m or 1h: {cause}"))
+    })
 }
 
 pub fn parse_regex(argument: &str, pattern: &str) -> Result<Regex> {
     Regex::new(pattern).map_err(|cause| {
         let reason = cause.to_string();
-        Kind::InvalidArgument.error(format!("{argument} is not a regular expression: {}", reason.lines().last().unwrap_or_default()))
+        Kind::InvalidArgument
+            .error(format!("{argument} is not a regular expression: {}", reason.lines().last().unwrap_or_default()))
     })
 }
 

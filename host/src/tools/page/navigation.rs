@@ -85,7 +85,10 @@ impl Definition for WaitFor {
         let conditions = [
             self.url_regex.map(|pattern| parse_regex("url_regex", &pattern)).transpose()?.map(Condition::Url),
             self.load_state.map(Condition::Load),
-            self.selector.map(|text| text.parse()).transpose()?.map(|selector| Condition::Element(selector, self.state.unwrap_or_default())),
+            self.selector
+                .map(|text| text.parse())
+                .transpose()?
+                .map(|selector| Condition::Element(selector, self.state.unwrap_or_default())),
             self.text.map(Condition::Text),
             self.text_gone.map(Condition::TextGone),
         ];

@@ -15,7 +15,20 @@ use crate::tools::definition::{Definition, Effect, Reply};
 
 const MAX_BODY_BYTES: u64 = 8 << 20;
 /// A header whose name holds one of these carries a credential.
-const CREDENTIAL_WORDS: &[&str] = &["authorization", "cookie", "token", "key", "secret", "session", "auth-", "-auth", "csrf", "xsrf", "signature", "password"];
+const CREDENTIAL_WORDS: &[&str] = &[
+    "authorization",
+    "cookie",
+    "token",
+    "key",
+    "secret",
+    "session",
+    "auth-",
+    "-auth",
+    "csrf",
+    "xsrf",
+    "signature",
+    "password",
+];
 
 /// This tab's requests, oldest first. Static files that loaded are only counted, unless asked for.
 #[derive(Deserialize, JsonSchema)]
@@ -45,7 +58,11 @@ impl Definition for NetworkRequests {
     async fn run(self, call: &Call) -> Result<Reply> {
         let pattern = self.url_pattern.as_deref().map(|pattern| parse_regex("url_pattern", pattern)).transpose()?;
         let status = self.status.as_ref().map(StatusFilter::parse).transpose()?;
-        if let Some(wanted) = self.resource_type.as_ref().filter(|wanted| !RESOURCE_TYPES.iter().any(|name| name.eq_ignore_ascii_case(wanted))) {
+        if let Some(wanted) = self
+            .resource_type
+            .as_ref()
+            .filter(|wanted| !RESOURCE_TYPES.iter().any(|name| name.eq_ignore_ascii_case(wanted)))
+        {
             fail!(InvalidArgument, "resource_type {wanted:?} is none of {}", RESOURCE_TYPES.join(", "));
         }
         let page = self.place.page(call, READ_TIMEOUT).await?;
@@ -54,7 +71,9 @@ impl Definition for NetworkRequests {
         if let Some(last) = all.last().filter(|_| self.clear) {
             page.clear_requests(last.number);
         }
-        let same = |wanted: &Option<String>, actual: &str| wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(actual));
+        let same = |wanted: &Option<String>, actual: &str| {
+            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(actual))
+        };
         all.retain(|exchange| {
             pattern.as_ref().is_none_or(|pattern| pattern.is_match(&exchange.request.url))
                 && same(&self.method, &exchange.request.method)
@@ -79,7 +98,8 @@ impl Definition for NetworkRequests {
             (hidden > 0).then(|| format!("({hidden} static files loaded; include_static lists them)")),
             (dropped > 0).then(|| format!("({dropped} older requests were not kept)")),
         ];
-        let lines: Vec<_> = shown.iter().map(|exchange| line(exchange, &base)).chain(notes.into_iter().flatten()).collect();
+        let lines: Vec<_> =
+            shown.iter().map(|exchange| line(exchange, &base)).chain(notes.into_iter().flatten()).collect();
         Ok(Reply::text(lines.join("\n")).with_data(data))
     }
 }
@@ -99,7 +119,10 @@ impl StatusFilter {
             ("pending", ..) => Self::Pending,
             (_, Ok(code @ 100..=999), _) => Self::Range(code..=code),
             (_, _, Some(class @ 1..=5)) => Self::Range(class * 100..=class * 100 + 99),
-            _ => fail!(InvalidArgument, "status {given} is not a code such as 404, a class such as 4xx, failed or pending"),
+            _ => fail!(
+                InvalidArgument,
+                "status {given} is not a code such as 404, a class such as 4xx, failed or pending"
+            ),
         })
     }
 
@@ -116,13 +139,22 @@ fn line(exchange: &Exchange, base: &str) -> String {
     let request = &exchange.request;
     let url = clip(relative_url(&request.url, base), 200);
     let redirect = if exchange.is_redirect() { " [redirect]" } else { "" };
-    format!("{} {} {} {} {}{redirect}", exchange.id(), request.method, inert(&url), exchange.outcome(), request.resource_type)
+    format!(
+        "{} {} {} {} {}{redirect}",
+        exchange.id(),
+        request.method,
+        inert(&url),
+        exchange.outcome(),
+        request.resource_type
+    )
 }
 
 fn as_json(exchange: &Exchange) -> Value {
     let (state, bytes, error) = match &exchange.progress {
         Progress::Pending => ("pending", None, None),
-        Progress::Finished { bytes } => (if exchange.is_redirect() { "redirected" } else { "finished" }, Some(bytes), None),
+        Progress::Finished { bytes } => {
+            (if exchange.is_redirect() { "redirected" } else { "finished" }, Some(bytes), None)
+        }
         Progress::Failed(reason) => ("failed", None, Some(reason)),
     };
     json!({
@@ -200,8 +232,14 @@ impl Definition for NetworkBody {
 
 fn headers_reply(exchange: &Exchange, reveal: bool, secrets: &Secrets) -> Reply {
     let request = shown_headers(&exchange.request.headers, reveal, secrets);
-    let response = exchange.response.as_ref().map(|response| shown_headers(&response.headers, reveal, secrets)).unwrap_or_default();
-    let listed = |headers: &Headers| headers.iter().map(|(name, value)| format!("\n{name}: {}", inert(value))).collect::<String>();
+    let response = exchange
+        .response
+        .as_ref()
+        .map(|response| shown_headers(&response.headers, reveal, secrets))
+        .unwrap_or_default();
+    let listed = |headers: &Headers| {
+        headers.iter().map(|(name, value)| format!("\n{name}: {}", inert(value))).collect::<String>()
+    };
     let (method, url) = (&exchange.request.method, inert(&exchange.request.url));
     let text = format!("{method} {url}{}\n\n{}{}", listed(&request), exchange.outcome(), listed(&response));
     Reply::text(text).with_data(json!({"request": request, "response": response}))

@@ -17,7 +17,8 @@ const INK: Rgb<u8> = Rgb([255, 255, 255]);
 /// A channel may differ by this much and count as the same, which absorbs rounding.
 const TOLERANCE: u8 = 16;
 /// The digits, then "e", each as five rows of three pixels: one octal digit a row.
-const GLYPHS: [u16; 11] = [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717, 0o25743];
+const GLYPHS: [u16; 11] =
+    [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717, 0o25743];
 const GLYPH_SCALE: i64 = 2;
 
 pub struct Picture(RgbImage);
@@ -68,7 +69,9 @@ impl Picture {
         let pixels = |rect: &Rect| [rect.x, rect.y, rect.width, rect.height].map(|css| (css * scale).round() as i64);
         for (_, rect) in marks {
             let [x, y, width, height] = pixels(rect);
-            for edge in [[x, y, width, 1], [x, y + height - 1, width, 1], [x, y, 1, height], [x + width - 1, y, 1, height]] {
+            for edge in
+                [[x, y, width, 1], [x, y + height - 1, width, 1], [x, y, 1, height], [x + width - 1, y, 1, height]]
+            {
                 self.fill(edge, MARK);
             }
         }
@@ -82,7 +85,8 @@ impl Picture {
     pub fn mark_differences(&mut self, earlier: &Self) -> Comparison {
         let ((width, height), (earlier_width, earlier_height)) = (self.size(), earlier.size());
         let area = |width: u32, height: u32| u64::from(width) * u64::from(height);
-        let only_earlier = area(earlier_width, earlier_height) - area(width.min(earlier_width), height.min(earlier_height));
+        let only_earlier =
+            area(earlier_width, earlier_height) - area(width.min(earlier_width), height.min(earlier_height));
         let (mut differing_pixels, mut bounds) = (only_earlier, None::<[u32; 4]>);
         for (x, y, pixel) in self.0.enumerate_pixels_mut() {
             let is_close = |old: &Rgb<u8>| old.0.iter().zip(pixel.0).all(|(old, new)| old.abs_diff(new) <= TOLERANCE);
@@ -108,7 +112,9 @@ impl Picture {
     }
 
     fn fill(&mut self, [left, top, width, height]: [i64; 4], colour: Rgb<u8>) {
-        let within = |start: i64, length: i64, limit: u32| start.clamp(0, limit.into()) as u32..(start + length).clamp(0, limit.into()) as u32;
+        let within = |start: i64, length: i64, limit: u32| {
+            start.clamp(0, limit.into()) as u32..(start + length).clamp(0, limit.into()) as u32
+        };
         for y in within(top, height, self.0.height()) {
             for x in within(left, width, self.0.width()) {
                 self.0.put_pixel(x, y, colour);

@@ -48,7 +48,12 @@ impl Definition for Click {
         if !(1..=3).contains(&count) {
             fail!(InvalidArgument, "count is 1, 2 or 3");
         }
-        let click = page::Click { button: self.button.unwrap_or_default(), count, modifiers: self.modifiers, checked: self.checked };
+        let click = page::Click {
+            button: self.button.unwrap_or_default(),
+            count,
+            modifiers: self.modifiers,
+            checked: self.checked,
+        };
         let (page, expect) = self.acting.prepare(call, &[element.as_ref()]).await?;
         act(&page, expect, page.click(&spot, &click)).await
     }

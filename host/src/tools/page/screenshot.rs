@@ -55,7 +55,12 @@ impl Definition for TakeScreenshot {
             None => None,
         };
         let is_edited = self.annotate || earlier.is_some();
-        let options = ShotOptions { format: if is_edited { ImageFormat::Png } else { format }, quality, full_page: self.full_page, element };
+        let options = ShotOptions {
+            format: if is_edited { ImageFormat::Png } else { format },
+            quality,
+            full_page: self.full_page,
+            element,
+        };
         let marks = if self.annotate { Some(page.marks(options).await?) } else { None };
         let mut bytes = page.screenshot(options).await?;
 
@@ -67,14 +72,19 @@ impl Definition for TakeScreenshot {
                 marks.iter().for_each(|(area, marks)| picture.annotate(area.width, marks));
                 Ok((picture.encode(format, quality)?, picture.size(), comparison))
             };
-            (bytes, size, comparison) = tokio::task::spawn_blocking(edit).await.map_err(|cause| Kind::TooLarge.error(cause))??;
+            (bytes, size, comparison) =
+                tokio::task::spawn_blocking(edit).await.map_err(|cause| Kind::TooLarge.error(cause))??;
         }
 
         let (width, height) = size;
         let path = self.save_to.as_deref().map(|path| call.files().write(path, &bytes, false)).transpose()?;
-        let mut text = format!("{width}x{height} px{}", path.as_ref().map(|path| format!(", saved to {}", path.display())).unwrap_or_default());
+        let mut text = format!(
+            "{width}x{height} px{}",
+            path.as_ref().map(|path| format!(", saved to {}", path.display())).unwrap_or_default()
+        );
         text.extend(comparison.iter().map(|comparison| format!("\n{comparison}")));
-        let data = json!({"width": width, "height": height, "bytes": bytes.len(), "path": path, "comparison": comparison});
+        let data =
+            json!({"width": width, "height": height, "bytes": bytes.len(), "path": path, "comparison": comparison});
         let media_type = if format == ImageFormat::Png { "image/png" } else { "image/jpeg" };
         Ok(Reply { image: path.is_none().then_some(Image { media_type, bytes }), ..Reply::text(text).with_data(data) })
     }
@@ -82,7 +92,10 @@ impl Definition for TakeScreenshot {
 
 impl TakeScreenshot {
     fn encoding(&self) -> Result<(ImageFormat, u8)> {
-        let is_named_jpeg = self.save_to.as_ref().is_some_and(|path| [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)));
+        let is_named_jpeg = self
+            .save_to
+            .as_ref()
+            .is_some_and(|path| [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)));
         let format = self.format.unwrap_or(if is_named_jpeg { ImageFormat::Jpeg } else { ImageFormat::Png });
         match (format, self.quality) {
             (ImageFormat::Png, Some(_)) => fail!(InvalidArgument, "quality needs format jpeg"),
@@ -93,6 +106,7 @@ impl TakeScreenshot {
 }
 
 fn read_picture(call: &Call, path: &str) -> Result<Picture> {
-    let bytes = std::fs::read(call.files().readable(path)?).map_err(|cause| Kind::FileError.error(format!("{path}: {cause}")))?;
+    let bytes = std::fs::read(call.files().readable(path)?)
+        .map_err(|cause| Kind::FileError.error(format!("{path}: {cause}")))?;
     Picture::decode(&bytes).map_err(|error| Kind::InvalidArgument.error(format!("{path}: {}", error.message)))
 }
