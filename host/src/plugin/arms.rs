@@ -11,12 +11,9 @@ use super::runtime::{Outcome, Running};
 use super::{Granted, Plugins, Slot};
 use crate::engine::EngineKind;
 use crate::error::Result;
-use crate::page::Page;
-use crate::page::arms::{Arms, ConsoleEntry, FindOptions, SnapshotOptions, Strategy, View};
+use crate::page::{Arms, ConsoleEntry, FindOptions, Page, SnapshotOptions, Strategy, View};
 use crate::page::tree::{Facts, Flat, NodeId};
 
-/// What a plugin gets even at the end of its call's time, since an action that waited it out still reports.
-const MIN_TIME: Duration = Duration::from_secs(1);
 /// Lets an import that runs out of time report that itself, which says more than a stopped plugin does.
 const GRACE: Duration = Duration::from_millis(200);
 
@@ -40,7 +37,7 @@ impl Plugins {
         call: impl AsyncFnOnce(Running) -> Outcome<T>,
     ) -> Result<T> {
         let plugin = granted.plugin.clone();
-        let time = (page.deadline().saturating_duration_since(Instant::now()) + GRACE).max(MIN_TIME);
+        let time = page.deadline().saturating_duration_since(Instant::now()) + GRACE;
         self.library.runtime.run(&plugin, Some(Access::new(&self.library, granted, slot, page)), time, call).await
     }
 

@@ -4,7 +4,7 @@ pub use browser_control::plugin::{capture, files, input, page, protocol, script,
 pub use exports::browser_control::plugin::{console_formatter, snapshot_renderer, snapshot_source, text_input, tools};
 
 use crate::error::{Error, Kind};
-use crate::page::arms::ConsoleEntry;
+use crate::page::ConsoleEntry;
 use crate::page::tree::{Facts, Flat};
 
 wasmtime::component::bindgen!({

@@ -16,7 +16,7 @@ use super::settings::Grant;
 use super::{Granted, Library, Plugin};
 use crate::engine::EngineKind;
 use crate::error::{self, Kind};
-use crate::page::Page;
+use crate::page::{Exchange, Page, Progress, ShotOptions};
 
 type Result<T> = std::result::Result<T, Failure>;
 
@@ -130,7 +130,8 @@ impl page::Host for Guest {
     }
 
     fn url(&mut self) -> wasmtime::Result<String> {
-        Ok(self.access()?.page.url())
+        let page = &self.access()?.page;
+        Ok(page.secrets().mask_url(&page.url()))
     }
 
     async fn root(&mut self) -> Result<NodeId> {
@@ -213,7 +214,7 @@ impl protocol::Host for Guest {
 impl capture::Host for Guest {
     async fn screenshot(&mut self, element: Option<NodeId>) -> Result<Vec<u8>> {
         let page = self.granted(Capability::Capture)?.page_above(Slot::SnapshotRenderer, "capture.screenshot")?;
-        Ok(page.screenshot(crate::page::ShotOptions { element, ..Default::default() }).await?)
+        Ok(page.screenshot(ShotOptions { element, ..Default::default() }).await?)
     }
 
     async fn console(&mut self) -> Result<Vec<types::ConsoleEntry>> {
@@ -222,7 +223,16 @@ impl capture::Host for Guest {
     }
 
     async fn requests(&mut self) -> Result<Vec<capture::Request>> {
-        todo!()
+        let page = &self.granted(Capability::Capture)?.page;
+        let request = |exchange: Exchange| {
+            let mut attributes = vec![("type".into(), exchange.request.resource_type.into())];
+            if let Progress::Failed(reason) = &exchange.progress {
+                attributes.push(("failure".into(), reason.clone()));
+            }
+            let (url, status) = (page.secrets().mask_url(&exchange.request.url), exchange.status().unwrap_or(0));
+            capture::Request { method: exchange.request.method, url, status, attributes }
+        };
+        Ok(page.requests()?.into_iter().map(request).collect())
     }
 }
 

@@ -1,4 +1,6 @@
-//! Lets a person point out an element.
+//! Lets a person point out an element, and words selectors for elements.
+
+mod durable;
 
 use std::time::{Duration, Instant};
 
@@ -6,9 +8,10 @@ use browser_control_plugin::{Effect, Failure, NodeId, Reply, Result, Tool, expor
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-export_tools!(SelectElement);
+export_tools!(SelectElement, durable::SelectorFor);
 
 const LIBRARY: &str = include_str!("picker.js");
+const NOT_UNIQUE: &str = " (the selector matches others too)";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Ask the person at the browser to click an element. Returns its selector and ref.
@@ -47,7 +50,7 @@ impl Tool for SelectElement {
 fn reply(element: NodeId, selector: String) -> Result<Reply> {
     let reference = format!("e{}", page::reference(element)?);
     // Our selectors see through shadow roots and frames, where this one may match again.
-    let caveat = if page::locate(&selector) == Ok(element) { "" } else { " (the selector matches others too)" };
+    let caveat = if page::locate(&selector) == Ok(element) { "" } else { NOT_UNIQUE };
     Reply::text(format!("{selector}\n[ref={reference}]{caveat}"))
         .with_data(&serde_json::json!({ "selector": selector, "ref": reference }))
 }

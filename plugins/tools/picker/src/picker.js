@@ -4,7 +4,8 @@
 function setup(page) {
   /** How long one `wait` lasts. The overlay goes by itself if no other follows, as when the call is cancelled. */
   const TURN_MS = 1000;
-  const { getAttribute } = Element.prototype;
+  const STANDARD_ROLE = "[role], a[href], button, input:not([type=file]), select, textarea, img, h1, h2, h3, h4, h5, h6";
+  const { getAttribute, matches } = Element.prototype;
 
   /** @type {{outcome: Promise<Progress>, close: () => void} | undefined} */
   let overlay;
@@ -111,6 +112,16 @@ function setup(page) {
   }
 
   return {
+    /** @param {number} id */
+    handles(id) {
+      const element = page.element(id);
+      return {
+        css: selectorOf(element),
+        testid: getAttribute.call(element, "data-testid") || undefined,
+        standard_role: matches.call(element, STANDARD_ROLE),
+      };
+    },
+
     /**
      * @param {boolean} first whether this starts a new pick
      * @returns {Promise<Progress>}

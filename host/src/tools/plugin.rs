@@ -1,0 +1,103 @@
+//! Makes tools of what plugins offer. The host finds the tab, so no plugin needs to know about tabs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::ValueEnum;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::definition::{Arguments, Effect, Image, Reply, Tool, ToolSet, condense, parse};
+use super::page::{READ_TIMEOUT, TabChoice, parse_duration};
+use crate::error::{Kind, Result};
+use crate::page::{Element, Page};
+use crate::plugin::{Offer, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
+use crate::session::Call;
+
+const PREFIX: &str = "browser_";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// The arguments that the host adds to a plugin's own.
+#[derive(Deserialize)]
+struct Added {
+    max_age: Option<String>,
+    #[serde(flatten)]
+    place: TabChoice,
+}
+
+const ADDED: [&str; 3] = ["max_age", "tab", "target"];
+
+/// The plugins' tools that may be offered, and why any others may not. `is_taken` gets a name without its prefix.
+pub async fn offer(plugins: &Plugins, is_taken: impl Fn(&str) -> bool) -> Offer {
+    let objection = |description: &ToolDescription| {
+        if is_taken(&description.name) {
+            return Some("browser-control has a tool or command of that name".to_owned());
+        }
+        let added = ADDED.into_iter().find(|&name| description.schema.get("properties").is_some_and(|own| own.get(name).is_some()));
+        added.map(|name| format!("the argument {name} is the host's"))
+    };
+    plugins.offer(objection).await
+}
+
+impl From<PluginTool> for Tool {
+    fn from(tool: PluginTool) -> Self {
+        let ToolDescription { name, summary, schema, positionals, effect, attributes } = (*tool.description).clone();
+        let mut schema = Value::Object(schema);
+        condense(&mut schema);
+        for name in ADDED.into_iter().filter(|&name| name != "max_age" || attributes.contains_key("max-age")) {
+            schema["properties"][name] = json!({"type": "string"});
+        }
+        Self {
+            name: format!("{PREFIX}{name}"),
+            description: summary.replace('\n', " "),
+            schema: serde_json::from_value(schema).unwrap_or_default(),
+            positionals,
+            effect: match effect {
+                ToolEffect::ReadOnly => Effect::ReadOnly,
+                ToolEffect::Additive => Effect::Additive,
+                ToolEffect::Destructive => Effect::Destructive,
+            },
+            set: attributes.get("set").and_then(|set| ToolSet::from_str(set, false).ok()).unwrap_or_default(),
+            handler: Arc::new(move |call, arguments| Box::pin(run(tool.clone(), call, arguments))),
+        }
+    }
+}
+
+async fn run(tool: PluginTool, call: &Call, mut arguments: Arguments) -> Result<Reply> {
+    let added: Added = parse(ADDED.into_iter().filter_map(|name| arguments.shift_remove_entry(name)).collect())?;
+    let max_age = added.max_age.as_deref().map(parse_duration).transpose()?;
+    // As with the host's own tools, a ref names its tab.
+    let element = ["ref", "selector"].into_iter().find_map(|name| arguments.get(name)?.as_str()?.parse().ok());
+    let page = added.place.page_of(call, &[element.map(Element::Ref).as_ref()], READ_TIMEOUT).await?;
+    let tool = call.plugins().ready_tool(&tool, page.engine_kind()).await?;
+    if let Some(max_age) = max_age {
+        page.refresh_if_older(max_age).await?;
+    }
+    let page = call.page(page.tab().clone(), timeout(&tool.description));
+    let reply = call.plugins().call_tool(&tool, &page, Value::Object(arguments).to_string()).await?;
+    masked(reply, &page).map_err(|cause| {
+        Kind::PluginFailed.error(format!("plugin {} gave data that is not JSON: {cause}", tool.plugin.name))
+    })
+}
+
+fn timeout(description: &ToolDescription) -> Duration {
+    let asked = description.attributes.get("timeout-ms").and_then(|milliseconds| milliseconds.parse().ok());
+    asked.map_or(DEFAULT_TIMEOUT, Duration::from_millis).min(MAX_TIMEOUT)
+}
+
+/// A script can read text that was typed as a secret, but no reply may show it.
+fn masked(ToolReply { text, data, png }: ToolReply, page: &Page) -> serde_json::Result<Reply> {
+    fn mask(value: &mut Value, page: &Page) {
+        match value {
+            Value::String(text) => *text = page.secrets().mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| mask(item, page)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, page)),
+            _ => {}
+        }
+    }
+    let mut data = data.as_deref().map(serde_json::from_str).transpose()?;
+    data.iter_mut().for_each(|data| mask(data, page));
+    let image = png.map(|bytes| Image { media_type: "image/png", bytes });
+    Ok(Reply { text: page.secrets().mask(&text), data, image })
+}
