@@ -10,6 +10,7 @@ use crate::decode::decode;
 
 const LIBRARY: &str = concat!(
     include_str!("js/dom.js"),
+    include_str!("js/sheets.js"),
     include_str!("js/styles.js"),
     include_str!("js/look.js"),
     include_str!("js/roles.js"),

@@ -13,7 +13,7 @@ const Mark = {
   /** Its own style may differ, whatever the rules. */
   RESTYLED: 1 << 21,
 };
-const PASSED_DOWN = Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ON_ANYTHING | Mark.POINTER_BESIDE;
+const PASSED_DOWN = Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ON_VARIABLE | Rule.ON_ANYTHING | Mark.POINTER_BESIDE;
 /** With more marks than this, reading the document afresh is as quick. */
 const MARK_LIMIT = 5000;
 /** Up to this many elements, all are checked each time, which also catches rules that a script edits in place. */
@@ -105,6 +105,7 @@ class Tracker {
     if (this.#roots.has(root)) return;
     this.#roots.add(root);
     styles.refresh(root);
+    animatedIn(root);
     const everything = { subtree: true, childList: true, characterData: true, attributeOldValue: true };
     this.#observer.observe(root, everything);
   }
@@ -127,10 +128,13 @@ class Tracker {
       if (name === "type" && record.oldValue?.toLowerCase() === "password" && element instanceof HTMLInputElement) {
         rememberPasswordField(element);
       }
-      if (this.#overwhelmed || (name && record.oldValue === dom.getAttribute(element, name))) continue;
+      if (this.#overwhelmed) continue;
+      const value = name && dom.getAttribute(element, name);
+      if (name && value === record.oldValue) continue;
       this.#mutated = true;
       if (name) {
-        this.#mark(element, (LOCAL_ATTRIBUTE.test(name) ? Mark.REREAD : Mark.REBUILD) | Rule.ON_ANCESTOR | Mark.SIBLINGS);
+        this.#mark(element, (LOCAL_ATTRIBUTE.test(name) ? Mark.REREAD : Mark.REBUILD) | Rule.ON_VARIABLE);
+        if (styles.notices(name, record.oldValue ?? "", value ?? "")) this.#mark(element, Rule.ON_ANCESTOR | Mark.SIBLINGS);
         if (name === "id" || name === "for") this.#relabel();
         continue;
       }
@@ -167,10 +171,7 @@ class Tracker {
     }
     this.#pointed = pointed;
 
-    const animated = [];
-    for (const root of this.#roots) {
-      for (const animation of ofRoot(root, "getAnimations")()) if (animation.effect?.target) animated.push(animation.effect.target);
-    }
+    const animated = [...this.#roots].flatMap(animatedIn);
     for (const element of [...this.#animated, ...animated]) this.#mark(element, Mark.RESTYLED);
     this.#animated = animated;
   }
@@ -194,7 +195,9 @@ class Tracker {
     if (item.readIn === pass.serial) return true;
     const mark = this.#marks.get(item.element) ?? 0;
     causes |= mark & PASSED_DOWN;
-    const restyled = item.mask & causes || mark & Mark.RESTYLED || (causes & Mark.POINTER_BESIDE && dependsOnPointerBeside(item.mask));
+    const { mask } = item;
+    if (causes & Rule.ON_ANCESTOR) item.place();
+    const restyled = (mask | item.mask) & causes || mark & Mark.RESTYLED || (causes & Mark.POINTER_BESIDE && dependsOnPointerBeside(item.mask));
     let changed = Boolean(mark & (Mark.REREAD | Mark.REBUILD)) || (restyled ? looksDifferent(item) : false);
     changed ||= this.#differsUnmarked(item, sweep);
     if (changed) {

@@ -158,3 +158,11 @@ function tidy(text) {
 }
 
 const WORD_CHARACTER = /[\p{L}\p{N}]/u;
+
+/**
+ * @param {unknown[]} first
+ * @param {unknown[]} second
+ */
+function sameItems(first, second) {
+  return first.length === second.length && first.every((item, index) => item === second[index]);
+}

@@ -32,6 +32,19 @@ const DEFAULT_BOXES = new Map([
 const NEVER_RENDERED = wordSet(`head script style template noscript link meta title base datalist source track param
   desc defs metadata symbol clipPath mask marker pattern filter linearGradient radialGradient`);
 const WITH_VISIBILITY = { visibilityProperty: true };
+/** @type {WeakSet<Element>} an animation can hide an element that no rule does */
+const everAnimated = new WeakSet();
+
+/**
+ * Finds and remembers the elements that are being animated.
+ * @param {Document | ShadowRoot} root
+ * @returns {Element[]}
+ */
+function animatedIn(root) {
+  const animated = Array.from(ofRoot(root, "getAnimations")(), (animation) => animation.effect?.target).filter(Boolean);
+  for (const element of animated) everAnimated.add(element);
+  return animated;
+}
 
 /**
  * @param {Described} item
@@ -46,7 +59,9 @@ function lookOf(item, mask, inherited) {
   let read = defaultBox === undefined ? ANY_PROPERTY : mask & ANY_PROPERTY;
   /** @type {CSSStyleDeclaration | undefined} */
   let style;
-  if (!dom.checkVisibility(element, WITH_VISIBILITY)) {
+  // Most elements are words in bold or in colour, which only a rule can hide.
+  const isPhrase = defaultBox === 0 && tag !== "a" && inherited & Look.VISIBLE && !(mask & Rule.VISIBILITY);
+  if ((!isPhrase || everAnimated.has(element)) && !dom.checkVisibility(element, WITH_VISIBILITY)) {
     style = getComputedStyle(element);
     const { display } = style;
     // Options of a closed list and areas of an image map are on offer although they have no box.
@@ -55,10 +70,16 @@ function lookOf(item, mask, inherited) {
     if (style.visibility !== "visible") look = Look.RENDERED;
     read |= Rule.BOX;
   }
-  if (read) style ??= getComputedStyle(element);
+  if (read & ~Rule.VISIBILITY) style ??= getComputedStyle(element);
 
-  if (style && read & Rule.BOX) look |= boxOf(style, inherited);
-  else look |= inherited & Look.BLOCKIFIES && tag !== "br" ? Look.BLOCK : (defaultBox ?? 0);
+  if (style && read & Rule.BOX) {
+    const { display } = style;
+    if (display === "none" && tag !== "area") return 0;
+    look |= boxOf(display, inherited);
+    if (mask & Rule.VISIBILITY && style.contentVisibility === "hidden") look |= Look.SKIPS_CONTENT;
+  } else {
+    look |= inherited & Look.BLOCKIFIES && tag !== "br" ? Look.BLOCK : (defaultBox ?? 0);
+  }
 
   if (style && read & Rule.CURSOR) {
     const { cursor } = style;
@@ -84,16 +105,14 @@ function lookOf(item, mask, inherited) {
 }
 
 /**
- * @param {CSSStyleDeclaration} style
+ * @param {string} display
  * @param {number} inherited
  */
-function boxOf(style, inherited) {
-  const { display } = style;
+function boxOf(display, inherited) {
   if (display === "inline" || display.startsWith("ruby")) return 0;
   if (display === "contents") return inherited & Look.BLOCKIFIES;
   const outside = display.startsWith("inline") || display === "math" ? Look.SPACED : Look.BLOCK;
-  const inside = /flex|grid|box/.test(display) ? Look.BLOCKIFIES : 0;
-  return outside | inside | (style.contentVisibility === "hidden" ? Look.SKIPS_CONTENT : 0);
+  return outside | (/flex|grid|box/.test(display) ? Look.BLOCKIFIES : 0);
 }
 
 /** @param {CSSStyleDeclaration} style */

@@ -38,7 +38,12 @@ class Mirror {
   children = NONE;
   /** @type {ShadowRoot | null} */
   shadow = null;
+  /** See `Traits`. */
+  ownBits = 0;
+  guards = "";
+  /** The rules that could apply to it, and the place of its children. */
   mask = 0;
+  scope = styles.outermost;
   look = 0;
   context = 0;
   before = "";
@@ -107,8 +112,11 @@ class Mirror {
     const custom = tag.includes("-");
     this.shadow = custom || SHADOW_HOST_TAGS.has(tag) ? host.shadowRoot(element) : null;
     if (this.shadow) pass.onShadowRoot(this.shadow);
-    this.mask = styles.mask(this) | (this.shadow || parent?.tag === "slot" ? styles.acrossShadow : 0);
-    if (tag === "dialog") this.mask |= Rule.ON_ANYTHING;
+    const { bits, guards } = styles.traits(this);
+    this.ownBits = bits | (this.shadow || parent?.tag === "slot" ? styles.acrossShadow : 0);
+    if (tag === "dialog") this.ownBits |= Rule.ON_ANYTHING;
+    this.guards = tag === "slot" ? guards + ANY_PARENT : guards;
+    this.place();
     this.look = this.currentLook();
     this.hasAria = this.attributeNames.some(isAriaAttribute);
     const offered = this.look & Look.VISIBLE || (tag === "input" && this.#isOfferedUnseen());
@@ -126,6 +134,13 @@ class Mirror {
     this.draggable = Boolean(gained & Look.GRAB) || keyword(this, "draggable") === "true";
     this.actionable = Boolean(offered) && this.#isActionable(inherited);
     this.isNode = Boolean(offered) && (this.actionable || this.#isStructure(inherited));
+  }
+
+  /** Works out which rules could apply, given its ancestors. */
+  place() {
+    const around = this.parent?.scope ?? styles.outermost;
+    this.mask = this.ownBits | styles.bitsIn(around, this.tag);
+    this.scope = styles.inside(around, this.guards);
   }
 
   currentLook() {
