@@ -14,7 +14,6 @@ use crate::page::{Element, Page};
 use crate::plugin::{Offer, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
 use crate::session::Call;
 
-const PREFIX: &str = "browser_";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -28,8 +27,17 @@ struct Added {
 
 const ADDED: [&str; 3] = ["max_age", "tab", "target"];
 
-/// The plugins' tools that may be offered, and why any others may not. `is_taken` gets a name without its prefix.
-pub async fn offer(plugins: &Plugins, is_taken: impl Fn(&str) -> bool) -> Offer {
+/// The commands that are not made from a tool. A test of the command line keeps this complete.
+pub const COMMANDS: &str = "call completions console contract daemon doctor get help key list-installed list-running \
+    mcp network open parity plugin replay screenshot set state status stop storage tab targets unset wait";
+
+/// The plugins' tools that may be offered, and why any others may not.
+pub async fn offer(plugins: &Plugins) -> Offer {
+    let is_taken = |name: &str| {
+        super::native().iter().any(|tool| tool.name == name)
+            || COMMANDS.split_whitespace().any(|command| command == name.replace('_', "-"))
+            || name.starts_with("browser_")
+    };
     let objection = |description: &ToolDescription| {
         if is_taken(&description.name) {
             return Some("browser-control has a tool or command of that name".to_owned());
@@ -49,7 +57,7 @@ impl From<PluginTool> for Tool {
             schema["properties"][name] = json!({"type": "string"});
         }
         Self {
-            name: format!("{PREFIX}{name}"),
+            name,
             description: summary.replace('\n', " "),
             schema: serde_json::from_value(schema).unwrap_or_default(),
             positionals,
@@ -99,5 +107,5 @@ fn masked(ToolReply { text, data, png }: ToolReply, page: &Page) -> serde_json::
     let mut data = data.as_deref().map(serde_json::from_str).transpose()?;
     data.iter_mut().for_each(|data| mask(data, page));
     let image = png.map(|bytes| Image { media_type: "image/png", bytes });
-    Ok(Reply { text: page.secrets().mask(&text), data, image })
+    Ok(Reply { text: page.secrets().mask(&text), data, image, ..Reply::default() })
 }

@@ -20,6 +20,7 @@ struct Handles {
     testid: Option<String>,
     /// Whether other tools, such as Playwright, see the same role as our snapshot does.
     standard_role: bool,
+    secret: bool,
 }
 
 #[derive(Serialize)]
@@ -41,7 +42,7 @@ impl Tool for SelectorFor {
 
     fn run(self) -> Result<Reply> {
         let element = page::locate(&self.selector)?;
-        let (Handles { css, testid, standard_role }, nodes) = (handles(element)?, page::tree()?);
+        let (Handles { css, testid, standard_role, secret }, nodes) = (handles(element)?, page::tree()?);
         let lineage = lineage(&nodes, element);
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
         let named = lineage.first().filter(|node| standard_role && (1..=100).contains(&node.name.len()));
@@ -56,7 +57,7 @@ impl Tool for SelectorFor {
             unique: found.is_some(),
             selector: found.unwrap_or(css),
             frames: frames.map(|frame| Ok(handles(frame.id)?.css)).collect::<Result<_>>()?,
-            secret: lineage.first().is_some_and(|node| node.attribute("secret").is_some()),
+            secret: secret || lineage.first().is_some_and(|node| node.attribute("secret").is_some()),
         };
         Reply::text(format!("{}{}", durable.selector, if durable.unique { "" } else { crate::NOT_UNIQUE })).with_data(&durable)
     }

@@ -5,6 +5,7 @@ function setup(page) {
   /** How long one `wait` lasts. The overlay goes by itself if no other follows, as when the call is cancelled. */
   const TURN_MS = 1000;
   const STANDARD_ROLE = "[role], a[href], button, input:not([type=file]), select, textarea, img, h1, h2, h3, h4, h5, h6";
+  const SECRET = "[type=password], [autocomplete*=password], [autocomplete*=one-time-code], [autocomplete*=cc-]";
   const { getAttribute, matches } = Element.prototype;
 
   /** @type {{outcome: Promise<Progress>, close: () => void} | undefined} */
@@ -119,6 +120,7 @@ function setup(page) {
         css: selectorOf(element),
         testid: getAttribute.call(element, "data-testid") || undefined,
         standard_role: matches.call(element, STANDARD_ROLE),
+        secret: matches.call(element, SECRET),
       };
     },
 
