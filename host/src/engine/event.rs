@@ -42,6 +42,9 @@ pub enum Event {
         uncaught: bool,
     },
     Network(RequestKey, NetworkEvent),
+    Paused(RequestKey, Request),
+    /// The server at this URL asks for a user name and a password.
+    Challenged(RequestKey, String),
 }
 
 #[derive(Debug)]

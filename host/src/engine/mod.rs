@@ -4,6 +4,7 @@
 
 mod bidi;
 mod cdp;
+mod emulation;
 mod event;
 mod keys;
 mod popups;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 
+pub use self::emulation::{Emulation, Ruling, Viewport};
 pub use self::event::*;
 pub use self::keys::{Chord, Key, Modifier};
 pub use self::transport::without_lone_surrogates;
@@ -82,6 +84,14 @@ pub trait Engine: Send + Sync {
     async fn body(&self, request: &RequestKey, part: BodyPart) -> Result<Vec<u8>>;
     async fn cookies(&self) -> Result<Vec<Cookie>>;
     async fn set_cookies(&self, cookies: &[Cookie]) -> Result<()>;
+
+    /// Sends what differs between the two.
+    async fn emulate(&self, tab: &TabId, before: &Emulation, after: &Emulation) -> Result<()>;
+    /// Grants a permission, such as `geolocation`, or takes the grant back.
+    async fn permit(&self, origin: &str, permission: &str, granted: bool) -> Result<()>;
+    /// While on, each request of the tab waits as a `Paused` or `Challenged` event until it is resumed.
+    async fn intercept(&self, tab: &TabId, on: bool) -> Result<()>;
+    fn resume(&self, request: &RequestKey, ruling: Ruling);
 
     /// Sends a command of the engine's own protocol, addressed to the frame.
     async fn send_raw(&self, frame: &FrameId, method: &str, params: Value) -> Result<Value>;

@@ -1,6 +1,6 @@
 //! One connected browser and the tabs of it that we watch.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::downloads::Downloads;
 use super::tab::Ending;
 use super::{Refs, Secrets, Tab};
-use crate::engine::{self, Endpoint, Engine, Event, TabId};
+use crate::engine::{self, Endpoint, Engine, Event, FrameEvent, TabId};
 use crate::error::Result;
 
 /// How long a closed tab may stay in the browser's list before we stop waiting for it to go.
@@ -23,6 +23,7 @@ pub struct Browser {
     adopting: tokio::sync::Mutex<()>,
     /// Orders all events, so that a session can be told what happened since its last reply.
     clock: AtomicU64,
+    visited: Mutex<BTreeSet<String>>,
     pub(super) requests_seen: AtomicU64,
     pub(super) captures: bool,
     pub(super) refs: Arc<Refs>,
@@ -44,6 +45,7 @@ impl Browser {
             tabs: Mutex::default(),
             adopting: tokio::sync::Mutex::default(),
             clock: AtomicU64::new(0),
+            visited: Mutex::default(),
             requests_seen: AtomicU64::new(0),
             captures: endpoint.capture,
             refs,
@@ -110,6 +112,18 @@ impl Browser {
         self.clock.load(Ordering::Relaxed)
     }
 
+    /// The origins of the pages that watched tabs show or have shown. No protocol lists those that have storage.
+    pub fn visited_origins(&self) -> BTreeSet<String> {
+        let tabs: Vec<_> = self.tabs.lock().values().cloned().collect();
+        tabs.iter().for_each(|tab| self.note_visit(&tab.url()));
+        self.visited.lock().clone()
+    }
+
+    fn note_visit(&self, url: &str) {
+        let origin = url::Url::parse(url).map(|url| url.origin()).ok().filter(url::Origin::is_tuple);
+        self.visited.lock().extend(origin.map(|origin| origin.ascii_serialization()));
+    }
+
     fn register(self: &Arc<Self>, id: &TabId, opener: Option<&Arc<Tab>>) -> Arc<Tab> {
         let tab = Tab::new(self.clone(), id.clone(), opener);
         self.refs.register(&tab);
@@ -140,7 +154,16 @@ impl Browser {
                 let owner = self.downloads.lock().end(&id, file, time);
                 owner.iter().for_each(|owner| owner.update(|_| ()));
             }
-            event => tab.update(|state| state.apply(&tab, time, event)),
+            Event::Paused(key, request) => tab.on_paused(key, &request),
+            Event::Challenged(key, url) => tab.on_challenge(&key, &url),
+            event => {
+                if let Event::Frame(frame, FrameEvent::Committed { url }) = &event
+                    && frame == id
+                {
+                    self.note_visit(url);
+                }
+                tab.update(|state| state.apply(&tab, time, event));
+            }
         }
     }
 }

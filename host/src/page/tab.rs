@@ -1,6 +1,6 @@
 //! A watched tab: what its events have told us, and a way to wait for more.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -14,8 +14,8 @@ use super::reading::Reading;
 use super::refs::RefTable;
 use super::runtime::Document;
 use super::text::{clip, quote};
-use super::{Browser, Secrets};
-use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, Point, TabId};
+use super::{Browser, Rules, Secrets};
+use crate::engine::{Dialog, Emulation, Event, FrameEvent, FrameId, NativeNode, Point, TabId};
 use crate::error::{Error, Kind, Result};
 
 const MAX_POPUPS_REMEMBERED: usize = 20;
@@ -50,6 +50,9 @@ pub(super) struct State {
     pub console: ConsoleLog,
     pub network: NetworkLog,
     pub pointer: Option<Point>,
+    pub rules: Rules,
+    pub emulation: Emulation,
+    pub permissions: BTreeSet<(String, String)>,
     held_until: Option<Instant>,
 }
 
@@ -230,7 +233,8 @@ impl State {
                     self.console.record_failed_request(time, &self.url, failed);
                 }
             }
-            Event::Popup(_) | Event::Closed | Event::DownloadStarted { .. } | Event::DownloadEnded { .. } => {}
+            // The browser handles those that concern more than the state.
+            _ => {}
         }
     }
 

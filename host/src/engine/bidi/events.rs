@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Bidi, network};
 use crate::engine::transport::{Fields, Notice};
-use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, RequestKey, TabId};
+use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, NetworkEvent, RequestKey, TabId};
 
 impl Bidi {
     pub(super) fn on_event(&self, notice: &Notice<'_>) {
@@ -23,7 +23,14 @@ impl Bidi {
             }
             ("network", name) => {
                 let key = RequestKey { id: params["request"].text("request").into(), source: None };
-                network::translate(name, &params).map(|event| Event::Network(key, event))
+                let event = network::translate(name, &params);
+                let paused = match &event {
+                    _ if params["isBlocked"] != true => None,
+                    Some(NetworkEvent::Request(request)) => Some(Event::Paused(key.clone(), request.clone())),
+                    _ => Some(Event::Challenged(key.clone(), params["request"].text("url").into())),
+                };
+                event.into_iter().for_each(|event| (self.sink)(&tab, Event::Network(key.clone(), event)));
+                paused
             }
             ("input", "fileDialogOpened") => params["element"]["sharedId"].as_str().map(|id| Event::FileChooser {
                 frame,
@@ -91,6 +98,9 @@ impl Bidi {
                 contexts.navigations.remove(tab);
                 contexts.dialogs.remove(tab);
                 contexts.active = None;
+                if let Some(intercept) = contexts.intercepts.remove(tab) {
+                    self.connection.tell(None, "network.removeIntercept", intercept);
+                }
                 if let Some(collector) = contexts.collectors.remove(tab) {
                     let connection = self.connection.clone();
                     tokio::spawn(async move {

@@ -1,5 +1,6 @@
 //! Firefox, over WebDriver BiDi.
 
+mod emulation;
 mod events;
 mod input;
 mod network;
@@ -47,6 +48,7 @@ struct Contexts {
     collectors: HashMap<TabId, Pending>,
     /// The latest navigation of each frame that has one under way.
     navigations: HashMap<FrameId, String>,
+    intercepts: HashMap<TabId, Value>,
     active: Option<TabId>,
 }
 
@@ -340,6 +342,47 @@ impl Engine for Bidi {
         )
         .await?;
         Ok(())
+    }
+
+    async fn emulate(&self, tab: &TabId, before: &Emulation, after: &Emulation) -> Result<()> {
+        for (method, params) in
+            super::emulation::changed(emulation::commands(tab, before)?, emulation::commands(tab, after)?)
+        {
+            self.send(method, params).await?;
+        }
+        Ok(())
+    }
+
+    async fn permit(&self, origin: &str, permission: &str, granted: bool) -> Result<()> {
+        let state = if granted { "granted" } else { "prompt" };
+        self.send(
+            "permissions.setPermission",
+            json!({"descriptor": {"name": permission}, "state": state, "origin": origin}),
+        )
+        .await?;
+        Ok(())
+    }
+
+    async fn intercept(&self, tab: &TabId, on: bool) -> Result<()> {
+        let old = self.contexts.lock().intercepts.remove(tab);
+        if let Some(old) = old {
+            self.send("network.removeIntercept", old).await?;
+        }
+        if on {
+            let added = self
+                .send(
+                    "network.addIntercept",
+                    json!({"phases": ["beforeRequestSent", "authRequired"], "contexts": [tab]}),
+                )
+                .await?;
+            self.contexts.lock().intercepts.insert(tab.clone(), added);
+        }
+        Ok(())
+    }
+
+    fn resume(&self, request: &RequestKey, ruling: Ruling) {
+        let (method, params) = emulation::ruling(&request.id, ruling);
+        self.connection.tell(None, method, params);
     }
 
     async fn send_raw(&self, frame: &FrameId, method: &str, params: Value) -> Result<Value> {

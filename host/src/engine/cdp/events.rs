@@ -33,6 +33,16 @@ impl Cdp {
                 let key = RequestKey { id: params.text("requestId").into(), source: Some(session) };
                 network::translate(name, &params, |event| emit(Event::Network(key.clone(), event)));
             }
+            ("Fetch", name) => {
+                let params = notice.parsed();
+                let key = RequestKey { id: params.text("requestId").into(), source: Some(session) };
+                let request = network::request(&params);
+                emit(if name == "authRequired" {
+                    Event::Challenged(key, request.url)
+                } else {
+                    Event::Paused(key, request)
+                });
+            }
             ("Page", name) => self.page_event(name, &notice.parsed(), &tab, &session).into_iter().for_each(emit),
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! Chromium, over the Chrome DevTools Protocol.
 
+mod emulation;
 mod events;
 mod input;
 mod network;
@@ -282,6 +283,33 @@ impl Engine for Cdp {
         let cookies: Vec<_> = cookies.iter().map(network::cookie_param).collect();
         self.to_browser("Storage.setCookies", json!({"cookies": cookies})).await?;
         Ok(())
+    }
+
+    async fn emulate(&self, tab: &TabId, before: &Emulation, after: &Emulation) -> Result<()> {
+        let commands = |settings| emulation::commands(settings, self.user_agent());
+        for command in super::emulation::changed(commands(before), commands(after)) {
+            self.configure(tab, command).await?;
+        }
+        Ok(())
+    }
+
+    async fn permit(&self, origin: &str, permission: &str, granted: bool) -> Result<()> {
+        let setting = if granted { "granted" } else { "prompt" };
+        self.to_browser(
+            "Browser.setPermission",
+            json!({"permission": {"name": permission}, "setting": setting, "origin": origin}),
+        )
+        .await?;
+        Ok(())
+    }
+
+    async fn intercept(&self, tab: &TabId, on: bool) -> Result<()> {
+        self.configure(tab, emulation::interception(on)).await
+    }
+
+    fn resume(&self, request: &RequestKey, ruling: Ruling) {
+        let (method, params) = emulation::ruling(&request.id, ruling);
+        self.connection.tell(request.source.as_deref(), method, params);
     }
 
     async fn send_raw(&self, frame: &FrameId, method: &str, params: Value) -> Result<Value> {

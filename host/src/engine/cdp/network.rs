@@ -34,7 +34,7 @@ pub fn translate(name: &str, params: &Value, emit: impl Fn(NetworkEvent)) {
     }
 }
 
-fn request(params: &Value) -> Request {
+pub fn request(params: &Value) -> Request {
     let request = &params["request"];
     // A part that is a file or too large has no bytes here.
     let parts = request["postDataEntries"].as_array().and_then(|parts| {
@@ -45,7 +45,10 @@ fn request(params: &Value) -> Request {
         method: request.text("method").into(),
         url: request.text("url").into(),
         headers: headers(request),
-        resource_type: RESOURCE_TYPES.iter().find(|&&name| params["type"] == name).unwrap_or(&"Other"),
+        resource_type: RESOURCE_TYPES
+            .iter()
+            .find(|&&name| params["type"] == name || params["resourceType"] == name)
+            .unwrap_or(&"Other"),
         has_body: request["hasPostData"] == true,
         body: parts.map(|parts| parts.concat()),
     }

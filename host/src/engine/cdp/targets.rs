@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Cdp;
+use crate::engine::emulation::Command;
 use crate::engine::transport::{Fault, Fields, Pending};
 use crate::engine::{Event, FrameId, MAX_BODY_BYTES, TabId};
 use crate::error::{Error, Kind, Result};
@@ -21,6 +22,8 @@ pub struct Targets {
     frames: HashMap<FrameId, Frame>,
     /// Tabs that we have asked to attach to. The browser attaches us to all others too, and we let them go.
     wanted: HashSet<TabId>,
+    /// Each tab's overrides in the order sent, for its sessions to come.
+    settings: HashMap<TabId, Vec<Command>>,
     pub downloads: HashMap<String, TabId>,
 }
 
@@ -65,6 +68,16 @@ impl Targets {
             let (tab, session) = (parent.tab.clone(), parent.session.clone());
             self.place(child.clone(), &tab, &session);
         }
+    }
+
+    /// Gives the tab's sessions other than its own.
+    pub fn remember_setting(&mut self, tab: &TabId, command: Command) -> Vec<SessionId> {
+        let settings = self.settings.entry(tab.clone()).or_default();
+        settings.retain(|(method, _)| *method != command.0);
+        settings.push(command);
+        let own = self.session_of(tab).ok();
+        let others = self.sessions.iter().filter(|(session, owner)| *owner == tab && own.as_ref() != Some(session));
+        others.map(|(session, _)| session.clone()).collect()
     }
 
     pub fn remove_frame(&mut self, frame: &FrameId) {
@@ -117,6 +130,7 @@ impl Cdp {
         targets.frames.retain(|_, frame| frame.session != session && !(was_tab && frame.tab == tab));
         if was_tab {
             targets.sessions.retain(|_, owner| *owner != tab);
+            targets.settings.remove(&tab);
             drop(targets);
             (self.sink)(&tab, Event::Closed);
         }
@@ -164,6 +178,9 @@ impl Cdp {
                 "enableDurableMessages": true,
             });
             tell("Network.enable", buffers);
+        }
+        for (method, params) in self.targets.lock().settings.get(tab).into_iter().flatten() {
+            tell(method, params.clone());
         }
         tell("Target.setAutoAttach", json!({"autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true}));
     }

@@ -2,14 +2,18 @@
 
 mod batch;
 mod console;
+mod emulate;
 mod files;
 mod forms;
+mod har;
 mod inspect;
 mod navigation;
 mod network;
 mod picture;
 mod pointer;
+mod route;
 mod screenshot;
+mod state;
 
 use std::time::Duration;
 
@@ -51,6 +55,11 @@ pub fn page_tools() -> Vec<Tool> {
         Tool::of::<console::ConsoleMessages>(),
         Tool::of::<network::NetworkRequests>(),
         Tool::of::<network::NetworkBody>(),
+        Tool::of::<emulate::Emulate>(),
+        Tool::of::<route::Route>(),
+        Tool::of::<har::Har>(),
+        Tool::of::<state::State>(),
+        Tool::of::<state::CookieSet>(),
     ]
 }
 
