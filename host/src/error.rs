@@ -24,7 +24,9 @@ pub enum Kind {
     // The browser.
     BrowserNotFound,
     LaunchFailed,
+    ProfileInUse,
     BrowserGone,
+    BrowserHung,
     BidiLockBusy,
     EngineUnsupported,
     ProtocolError,
@@ -52,6 +54,7 @@ pub enum Kind {
     Unconfirmed,
     ExpectFailed,
     // Our own parts.
+    DaemonFailed,
     PluginFailed,
     FileError,
 }

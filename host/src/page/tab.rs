@@ -117,6 +117,11 @@ impl Tab {
         self.state().ending.is_some()
     }
 
+    /// Changes whenever the tab gets a new document.
+    pub fn document_number(&self) -> u64 {
+        self.state().frames.get(&self.id).map_or(0, |frame| frame.committed_at)
+    }
+
     /// The tab that opened this one, while it is open.
     pub fn opener(&self) -> Option<Arc<Tab>> {
         self.opener.upgrade().filter(|opener| !opener.is_closed())

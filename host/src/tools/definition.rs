@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Kind, Result, fail};
 use crate::session::Call;
+pub use crate::session::ToolSet;
 
 pub type Arguments = Map<String, Value>;
 
@@ -31,16 +32,6 @@ pub enum Effect {
     ReadOnly,
     Additive,
     Destructive,
-}
-
-/// The smallest set that offers a tool. Each set includes the ones before it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum ToolSet {
-    Core,
-    #[default]
-    Default,
-    All,
 }
 
 pub type Handler = Arc<dyn for<'a> Fn(&'a Call, Arguments) -> BoxFuture<'a, Result<Reply>> + Send + Sync>;
@@ -93,6 +84,8 @@ pub struct Reply {
     /// The same facts for programs; `--json` prints it.
     pub data: Option<Value>,
     pub image: Option<Image>,
+    /// Said about the text and kept apart from it: a second MCP block, or standard error.
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -141,7 +134,9 @@ pub fn condense(schema: &mut Value) {
         "$schema" | "title" | "format" => false,
         "minimum" => *value != 0,
         "maximum" => *value != u8::MAX,
-        "default" => !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|list| !list.is_empty()),
+        "default" => {
+            !matches!(value, Value::Null | Value::Bool(false)) && value.as_array().is_none_or(|list| !list.is_empty())
+        }
         _ => true,
     });
     if let Some(Value::Array(types)) = schema.get_mut("type") {

@@ -27,22 +27,22 @@ struct Added {
 
 const ADDED: [&str; 3] = ["max_age", "tab", "target"];
 
-/// The commands that are not made from a tool. A test of the command line keeps this complete.
-pub const COMMANDS: &str = "call completions console contract daemon doctor get help key list-installed list-running \
-    mcp network open parity plugin replay screenshot set state status stop storage tab targets unset wait";
-
 /// The plugins' tools that may be offered, and why any others may not.
 pub async fn offer(plugins: &Plugins) -> Offer {
     let is_taken = |name: &str| {
-        super::native().iter().any(|tool| tool.name == name)
-            || COMMANDS.split_whitespace().any(|command| command == name.replace('_', "-"))
+        let command = name.replace('_', "-");
+        super::native().iter().any(|tool| super::short_name(&tool.name) == name)
+            || super::COMMAND_NAMES.contains(&&*command)
+            || super::ALIASES.iter().any(|(alias, _)| *alias == command)
             || name.starts_with("browser_")
     };
     let objection = |description: &ToolDescription| {
         if is_taken(&description.name) {
             return Some("browser-control has a tool or command of that name".to_owned());
         }
-        let added = ADDED.into_iter().find(|&name| description.schema.get("properties").is_some_and(|own| own.get(name).is_some()));
+        let added = ADDED
+            .into_iter()
+            .find(|&name| description.schema.get("properties").is_some_and(|own| own.get(name).is_some()));
         added.map(|name| format!("the argument {name} is the host's"))
     };
     plugins.offer(objection).await
@@ -57,7 +57,7 @@ impl From<PluginTool> for Tool {
             schema["properties"][name] = json!({"type": "string"});
         }
         Self {
-            name,
+            name: format!("browser_{name}"),
             description: summary.replace('\n', " "),
             schema: serde_json::from_value(schema).unwrap_or_default(),
             positionals,

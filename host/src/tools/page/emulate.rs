@@ -87,10 +87,10 @@ impl Definition for Emulate {
         if self.reset {
             page.revoke_permissions().await?;
         }
-        for (origin, permission) in
-            origin.iter().flat_map(|origin| permissions.iter().map(move |permission| (origin, permission)))
-        {
-            page.grant_permission(&origin.ascii_serialization(), permission).await?;
+        if let Some(origin) = &origin {
+            for permission in &permissions {
+                page.grant_permission(&origin.ascii_serialization(), permission).await?;
+            }
         }
         if self.reset || headers.is_some() || credentials.is_some() {
             credentials.iter().for_each(|(_, password)| page.secrets().add_password(password));

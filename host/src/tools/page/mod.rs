@@ -101,7 +101,7 @@ impl TabChoice {
     }
 
     /// The page that the call is about. A ref names its own tab.
-    async fn page_of(&self, call: &Call, elements: &[Option<&Element>], timeout: Duration) -> Result<Page> {
+    pub(super) async fn page_of(&self, call: &Call, elements: &[Option<&Element>], timeout: Duration) -> Result<Page> {
         let refs = elements
             .iter()
             .filter_map(|element| if let Some(Element::Ref(reference)) = element { Some(*reference) } else { None });

@@ -1,0 +1,104 @@
+//! What is particular to Firefox: its preferences, and its single BiDi session.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::process::Command;
+
+use super::command;
+use crate::disk;
+use crate::error::{Kind, Result};
+
+pub(super) const ENDPOINT_FILE: &str = "WebDriverBiDiServer.json";
+
+/// Ends each line that we write to `user.js`, so that a person's own lines there are kept.
+const OUR_LINE: &str = "// browser-control";
+
+/// Returns the Marionette port, through which an orphaned session can be freed.
+pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool) -> Result<u16> {
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        .and_then(|listener| listener.local_addr())
+        .map_err(|cause| Kind::LaunchFailed.error(format!("no loopback port is free: {cause}")))?
+        .port();
+    write_preferences(profile, &preferences(port, headless))?;
+    command.args(["--remote-debugging-port", "0", "--marionette", "--no-remote", "-profile"]).arg(profile);
+    if cfg!(windows) {
+        command.arg("--wait-for-browser");
+    }
+    if headless {
+        // The toolbars take 86 px of it.
+        command.args(["--headless", "--width=1280", "--height=806"]);
+        command.envs([("MOZ_HEADLESS_WIDTH", "1920"), ("MOZ_HEADLESS_HEIGHT", "1080")]);
+    }
+    // Release builds honour `services.settings.server` only with the second variable.
+    command.arg("about:blank").envs([("MOZ_CRASHREPORTER_DISABLE", "1"), ("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")]);
+    Ok(port)
+}
+
+/// Beyond those that Firefox sets by itself under remote control.
+fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value)> {
+    const MOUSE_WITH_HOVER: u8 = 6;
+    vec![
+        // Any connection to Marionette ends the BiDi session, so pages must not be able to make one.
+        ("marionette.port", json!(marionette_port)),
+        ("network.security.ports.banned", json!(marionette_port.to_string())),
+        // Remote control would otherwise let a `file:` page read every other file.
+        ("security.fileuri.strict_origin_policy", json!(true)),
+        // No traffic that a page did not ask for.
+        ("app.normandy.enabled", json!(false)),
+        ("app.update.auto", json!(false)),
+        ("browser.aboutwelcome.enabled", json!(false)),
+        ("browser.newtab.preload", json!(false)),
+        ("browser.newtabpage.enabled", json!(false)),
+        ("browser.startup.page", json!(0)),
+        ("media.gmp-manager.updateEnabled", json!(false)),
+        ("services.settings.server", json!("data:,#remote-settings-dummy/v1")),
+        ("toolkit.telemetry.shutdownPingSender.enabled", json!(false)),
+        ("toolkit.telemetry.unified", json!(false)),
+        // Every tab runs at full speed, and every navigation loads a document.
+        ("browser.sessionhistory.max_total_viewers", json!(0)),
+        ("dom.min_background_timeout_value", json!(4)),
+        ("dom.min_background_timeout_value_without_budget_throttling", json!(4)),
+        ("dom.timeout.enable_budget_timer_throttling", json!(false)),
+        ("layout.throttled_frame_rate", json!(60)),
+        ("dom.disable_open_during_load", json!(false)),
+        ("ui.allPointerCapabilities", json!(MOUSE_WITH_HOVER)),
+        ("ui.primaryPointerCapabilities", json!(MOUSE_WITH_HOVER)),
+        // Firefox remembers these, so a headed launch has to set them back.
+        ("browser.download.alwaysOpenPanel", json!(!headless)),
+        ("browser.download.force_save_internally_handled_attachments", json!(headless)),
+        ("browser.tabs.closeWindowWithLastTab", json!(!headless)),
+    ]
+}
+
+fn write_preferences(profile: &Path, preferences: &[(&str, Value)]) -> Result<()> {
+    let path = profile.join("user.js");
+    let old = disk::read_or_empty(&path)?;
+    let theirs = old.lines().filter(|line| !line.ends_with(OUR_LINE)).map(|line| format!("{line}\n"));
+    let ours = preferences.iter().map(|(name, value)| format!("user_pref(\"{name}\", {value}); {OUR_LINE}\n"));
+    disk::replace(&path, theirs.chain(ours).collect::<String>().as_bytes())
+}
+
+pub(super) fn endpoint(file: &str) -> Option<String> {
+    let server: Value = serde_json::from_str(file).ok()?;
+    let (host, port) = (server["ws_host"].as_str()?, server["ws_port"].as_u64()?);
+    let host = if host.contains(':') && !host.starts_with('[') { format!("[{host}]") } else { host.into() };
+    Some(format!("ws://{host}:{port}/session"))
+}
+
+pub async fn session_is_free(url: &str, headers: &[(String, String)]) -> Result<bool> {
+    Ok(command::send(url, headers, "session.status", json!({})).await?["result"]["ready"] == true)
+}
+
+/// Ends the BiDi session, whoever holds it, and leaves the tabs open. Firefox does that when a Marionette client leaves.
+pub async fn free_session(marionette_port: u16) -> Result<()> {
+    let visit = async { TcpStream::connect((Ipv4Addr::LOCALHOST, marionette_port)).await?.read(&mut [0; 256]).await };
+    let outcome = tokio::time::timeout(Duration::from_secs(5), visit).await.unwrap_or_else(|late| Err(late.into()));
+    outcome.map(drop).map_err(|cause| {
+        Kind::BrowserGone.error(format!("cannot free Firefox's last session: {cause}; run `browser-control stop`"))
+    })
+}

@@ -1,0 +1,88 @@
+//! Sessions: who is calling, under which policy, on which browser and tab.
+//!
+//! A daemon has one [`Hub`], which holds an [`Instance`] for each browser and a [`Session`] for each client or shell
+//! session. A [`Call`] joins them for one tool call.
+
+mod call;
+mod choose;
+mod connect;
+mod files;
+mod hub;
+mod instance;
+mod settings;
+mod tabs;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub use self::call::Call;
+pub use self::choose::Wish;
+pub use self::files::Files;
+pub use self::hub::{Attendance, Hub};
+pub use self::instance::Instance;
+pub use self::settings::{Artifacts, Front, Settings, ToolSet};
+pub use self::tabs::Tabs;
+use crate::error::{Kind, Result};
+use crate::page::Viewer;
+
+/// For commands that the browser answers without asking a page.
+const BROWSER_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Session {
+    pub key: String,
+    pub viewer: Arc<Viewer>,
+    place: Mutex<Option<Place>>,
+    /// Connected MCP clients. A shell session has none.
+    attendants: AtomicUsize,
+    /// Held while taking a first tab, so that calls which start together share it.
+    pub taking_tab: tokio::sync::Mutex<()>,
+}
+
+/// The browser that a session used last.
+#[derive(Clone)]
+struct Place {
+    instance: Arc<Instance>,
+    selected: bool,
+}
+
+impl Session {
+    fn new(key: &str, place: Option<Place>) -> Arc<Self> {
+        Arc::new(Self {
+            key: key.into(),
+            viewer: Viewer::new(),
+            place: Mutex::new(place),
+            attendants: AtomicUsize::new(0),
+            taking_tab: tokio::sync::Mutex::default(),
+        })
+    }
+
+    fn is_on(&self, instance: &Arc<Instance>) -> bool {
+        self.place.lock().as_ref().is_some_and(|place| Arc::ptr_eq(&place.instance, instance))
+    }
+}
+
+/// Gives up on a browser that has stopped answering.
+pub async fn answered<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(BROWSER_PATIENCE, command).await.unwrap_or_else(|_| {
+        let seconds = BROWSER_PATIENCE.as_secs();
+        Err(Kind::BrowserHung
+            .error(format!("the browser gave no answer in {seconds} s; `browser-control stop` ends it")))
+    })
+}
+
+/// A short word that `taken` does not object to.
+fn fresh_word(taken: impl Fn(&str) -> bool) -> String {
+    const WORDS: &[&str] = &[
+        "alder", "aspen", "birch", "cedar", "elm", "fir", "hazel", "holly", "larch", "lime", "maple", "oak", "olive",
+        "pine", "plum", "rowan", "spruce", "teak", "willow", "yew",
+    ];
+    let first = getrandom::u32().unwrap_or(0) as usize % WORDS.len();
+    let candidates = (0..).map(|step| match (WORDS[(first + step) % WORDS.len()], step / WORDS.len()) {
+        (word, 0) => word.to_owned(),
+        (word, round) => format!("{word}{}", round + 1),
+    });
+    candidates.into_iter().find(|word| !taken(word)).expect("the candidates never end")
+}

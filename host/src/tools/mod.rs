@@ -1,0 +1,97 @@
+//! The catalog of tools, and the one way to call them.
+
+pub mod browser;
+pub mod definition;
+pub mod http;
+pub mod page;
+pub mod plugin;
+
+use std::sync::LazyLock;
+
+use futures_util::future::BoxFuture;
+
+use self::definition::{Arguments, Image, Reply, Tool, ToolSet};
+pub use self::page::page_tools;
+use crate::disk;
+use crate::error::{Result, fail};
+use crate::plugin::Plugins;
+use crate::session::{Call, Front};
+
+/// The commands that are not generated from a tool. No plugin's tool may take one of these names, or an alias.
+#[rustfmt::skip]
+pub const COMMAND_NAMES: &[&str] = &[
+    "call", "completions", "contract", "cookies", "curl", "daemon", "doctor", "fetch", "get", "help", "list-installed",
+    "list-running", "mcp", "parity", "plugin", "replay", "set", "show", "start", "state", "status", "stop", "storage",
+    "tab", "targets", "unset", "wait", "wait-for-cookie",
+];
+
+/// Short names for the command line, each with the subcommand that it stands for.
+pub const ALIASES: &[(&str, &str)] = &[
+    ("open", "navigate"),
+    ("screenshot", "take-screenshot"),
+    ("console", "console-messages"),
+    ("network", "network-requests"),
+    ("key", "press-key"),
+];
+
+/// The tools that the host itself defines.
+pub fn native() -> &'static [Tool] {
+    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| [page_tools(), http::tools(), browser::tools()].concat());
+    &TOOLS
+}
+
+/// The native and plugin tools of a set.
+pub async fn catalog(plugins: &Plugins, set: ToolSet) -> Vec<Tool> {
+    native().iter().cloned().chain(plugin_tools(plugins).await).filter(|tool| tool.set <= set).collect()
+}
+
+async fn plugin_tools(plugins: &Plugins) -> Vec<Tool> {
+    plugin::offer(plugins).await.tools.into_iter().map(Tool::from).collect()
+}
+
+/// A tool by any of its names: its own, its MCP name or its subcommand.
+pub async fn find(plugins: &Plugins, name: &str) -> Option<Tool> {
+    let name = short_name(name).replace('-', "_");
+    let is_named = |tool: &Tool| short_name(&tool.name) == name;
+    match native().iter().find(|tool| is_named(tool)) {
+        Some(tool) => Some(tool.clone()),
+        None => plugin_tools(plugins).await.into_iter().find(is_named),
+    }
+}
+
+pub fn short_name(name: &str) -> &str {
+    name.strip_prefix("browser_").unwrap_or(name)
+}
+
+/// Runs a tool, if the session is offered it. Boxed, since `batch` calls it in turn.
+pub fn dispatch<'a>(call: &'a Call, name: &'a str, arguments: Arguments) -> BoxFuture<'a, Result<Reply>> {
+    Box::pin(async move {
+        let tool = match find(call.plugins(), name).await {
+            Some(tool) if tool.set <= call.settings.tools => tool,
+            Some(tool) if tool.set != ToolSet::Shell => {
+                fail!(PolicyDenied, "{name} is not offered here; the user can start the server with `--tools all`")
+            }
+            _ => fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools"),
+        };
+        call.set_brings_url(arguments.get("url").is_some_and(|url| url.is_string()));
+        let mut reply = tool.run(call, arguments).await?;
+        if call.settings.front == Front::Shell
+            && let Some(image) = reply.image.take()
+        {
+            save_for_shell(call, short_name(&tool.name), image, &mut reply)?;
+        }
+        Ok(reply)
+    })
+}
+
+/// A terminal cannot show an image, so it goes to the artifact folder.
+fn save_for_shell(call: &Call, tool: &str, image: Image, reply: &mut Reply) -> Result<()> {
+    let extension = image.media_type.strip_prefix("image/").unwrap_or("bin");
+    let path = call.files().artifact_folder()?.join(format!("{tool}-{}.{extension}", disk::random_hex::<4>()));
+    let path = call.files().write(&path.to_string_lossy(), &image.bytes, true)?;
+    reply.text = format!("{}\nsaved {}", reply.text, path.display()).trim_start().into();
+    if let Some(data) = reply.data.get_or_insert_with(|| Arguments::new().into()).as_object_mut() {
+        data.insert("path".into(), path.to_string_lossy().into());
+    }
+    Ok(())
+}

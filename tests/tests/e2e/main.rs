@@ -1,0 +1,3 @@
+//! The end-to-end suite: the real binary on real browsers, with a module for each area.
+
+mod sessions;
