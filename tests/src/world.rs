@@ -184,7 +184,9 @@ impl Drop for World {
 
 impl From<Output> for Outcome {
     fn from(Output { status, stdout, stderr }: Output) -> Self {
-        let error = Text(String::from_utf8_lossy(&stderr).trim_end().into());
+        let stderr = String::from_utf8_lossy(&stderr);
+        let is_log = |line: &str| line.contains(" browser_control_host::");
+        let error = Text(stderr.lines().filter(|line| !is_log(line)).collect::<Vec<_>>().join("\n"));
         Self { status: status.code().unwrap_or(-1), output: stdout, error, content: Vec::new() }
     }
 }

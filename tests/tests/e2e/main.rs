@@ -1,3 +1,4 @@
 //! The end-to-end suite: the real binary on real browsers, with a module for each area.
 
+mod layout;
 mod sessions;
