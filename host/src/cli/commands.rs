@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use super::options::Options;
-use super::{Shell, browsers, doctor, generated, http, output, storage, tabs};
+use super::{Shell, browsers, doctor, generated, http, output, plugin, replay, storage, tabs};
 use crate::daemon::ToolCall;
 use crate::error::{Kind, Result};
 use crate::process::Process;
@@ -55,6 +55,11 @@ pub enum Command {
     /// Read and write localStorage and sessionStorage
     #[command(subcommand)]
     Storage(storage::Command),
+    /// Write, install and choose plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// Run a recording, compare two browsers on it, or export it as a Playwright test
+    Replay(replay::Command),
     /// Call a tool in MCP's own form
     Call {
         tool: String,
@@ -87,6 +92,8 @@ impl Command {
             Self::Tab(command) => command.run(shell).await,
             Self::Http(command) => command.run(shell).await,
             Self::Storage(command) => command.run(shell).await,
+            Self::Plugin(command) => command.run(shell).await,
+            Self::Replay(command) => command.run(shell).await,
             Self::Call { tool, arguments } => {
                 let arguments = if arguments == "-" { generated::read_stdin()? } else { arguments };
                 let arguments = serde_json::from_str(&arguments).map_err(|cause| {

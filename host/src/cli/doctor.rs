@@ -10,9 +10,7 @@ use super::{Shell, browsers};
 use crate::browser::{Choice, Installed, Selector};
 use crate::config::{self, Config};
 use crate::disk::{self, failed};
-use crate::engine::EngineKind;
 use crate::error::{Result, fail};
-use crate::plugin::Slot;
 
 pub async fn run(shell: &Shell) -> Result<ExitCode> {
     let environment = &shell.settings.environment;
@@ -87,12 +85,7 @@ async fn daemon(shell: &Shell) -> Result<String> {
 
 async fn plugins(shell: &Shell) -> Vec<Result<String>> {
     let plugins = shell.plugins();
-    let mut problems: Vec<_> =
-        crate::tools::plugin::offer(&plugins).await.problems.into_iter().map(|(_, problem)| problem).collect();
-    for engine in [EngineKind::Chromium, EngineKind::Firefox] {
-        problems.extend(Slot::ARMS.into_iter().filter_map(|slot| plugins.arm_for(slot, engine).err()));
-    }
-    problems.dedup();
+    let problems = plugins.problems(crate::tools::plugin::offer(&plugins).await);
     match problems.is_empty() {
         true => vec![Ok(format!("{} usable, and every slot is filled", plugins.inventory().plugins.len()))],
         false => problems.into_iter().map(Err).collect(),

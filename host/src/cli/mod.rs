@@ -7,6 +7,8 @@ mod generated;
 mod http;
 mod options;
 mod output;
+mod plugin;
+mod replay;
 mod shell;
 mod storage;
 mod tabs;

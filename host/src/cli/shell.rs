@@ -22,6 +22,7 @@ use crate::plugin::{Library, Plugins};
 use crate::session::{Files, Settings};
 use crate::tools::definition::Tool;
 
+#[derive(Clone)]
 pub struct Shell {
     pub settings: Settings,
     pub data_folder: PathBuf,

@@ -55,7 +55,7 @@ pub use self::refs::{Ref, Refs};
 pub use self::routes::{Route, Rules};
 pub use self::screenshot::ShotOptions;
 pub use self::secrets::Secrets;
-pub use self::selector::{Element, Selector};
+pub use self::selector::{Element, Form, Selector};
 pub use self::tab::Tab;
 use self::tree::NodeId;
 pub use self::viewer::Viewer;

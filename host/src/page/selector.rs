@@ -21,11 +21,11 @@ pub enum Element {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Selector {
     source: String,
-    pub(super) form: Form,
+    pub form: Form,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Form {
+pub enum Form {
     Css(String),
     TestId(String),
     Text(Wanted),
@@ -35,7 +35,7 @@ pub(super) enum Form {
 
 /// Text to match. Unless it is `exact`, case is ignored, and a part will do where nothing matches whole.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Wanted {
+pub struct Wanted {
     pub text: String,
     pub exact: bool,
 }

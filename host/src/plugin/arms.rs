@@ -11,8 +11,8 @@ use super::runtime::{Outcome, Running};
 use super::{Granted, Plugins, Slot};
 use crate::engine::EngineKind;
 use crate::error::Result;
-use crate::page::{Arms, ConsoleEntry, FindOptions, Page, SnapshotOptions, Strategy, View};
 use crate::page::tree::{Facts, Flat, NodeId};
+use crate::page::{Arms, ConsoleEntry, FindOptions, Page, SnapshotOptions, Strategy, View};
 
 /// Lets an import that runs out of time report that itself, which says more than a stopped plugin does.
 const GRACE: Duration = Duration::from_millis(200);

@@ -57,6 +57,11 @@ impl Plugin {
         Ok(Arc::new(Self { name, origin, hash, manifest, compilation, descriptions: OnceCell::new() }))
     }
 
+    /// The name of the plugin in a file.
+    pub fn name_of(path: &Path) -> String {
+        canonical_name(&path.file_stem().unwrap_or_default().to_string_lossy())
+    }
+
     pub(super) fn compiled(&self) -> Compilation {
         self.compilation.clone()
     }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::Inventory;
 use super::cache::Cache;
-use super::component::{Origin, Plugin, canonical_name, failure};
+use super::component::{Origin, Plugin, failure};
 use super::runtime::Runtime;
 use super::settings::{self, Settings};
 use super::watch::Watcher;
@@ -82,7 +82,7 @@ impl Library {
     }
 
     fn load(&self, path: &Path, bytes: Vec<u8>, arrival: SystemTime) -> Result<Arc<Plugin>> {
-        let name = name_of(path);
+        let name = Plugin::name_of(path);
         if is_reserved(&name) {
             return Err(failure(&name, format_args!("has a built-in name; rename {}", path.display())));
         }
@@ -99,7 +99,7 @@ impl Library {
                 Some(seen) if seen.stamp == stamp => seen,
                 outdated => self.reload(&path, stamp, outdated.and_then(|seen| seen.plugin)),
             };
-            let name = name_of(&path);
+            let name = Plugin::name_of(&path);
             inventory.problems.extend(seen.problem.clone().map(|problem| (name.clone(), problem)));
             if let Some(plugin) = &seen.plugin {
                 match inventory.plugins.iter().find(|other| other.name == name) {
@@ -129,7 +129,7 @@ pub(super) fn is_reserved(name: &str) -> bool {
 }
 
 /// The visible `.wasm` files of a folder by name, each with its length and time.
-fn plugin_files(folder: &Path) -> Vec<(PathBuf, (u64, SystemTime))> {
+pub(super) fn plugin_files(folder: &Path) -> Vec<(PathBuf, (u64, SystemTime))> {
     let stamped = |entry: fs::DirEntry| {
         let path = entry.path();
         if path.extension()? != "wasm" || entry.file_name().as_encoded_bytes().starts_with(b".") {
@@ -145,15 +145,11 @@ fn plugin_files(folder: &Path) -> Vec<(PathBuf, (u64, SystemTime))> {
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     let unreadable = |why: &dyn std::fmt::Display| {
-        failure(&name_of(path), format_args!("cannot be read from {}: {why}", path.display()))
+        failure(&Plugin::name_of(path), format_args!("cannot be read from {}: {why}", path.display()))
     };
     let metadata = fs::metadata(path).map_err(|error| unreadable(&error))?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         return Err(unreadable(&format_args!("a plugin is a file of at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
     fs::read(path).map_err(|error| unreadable(&error))
-}
-
-fn name_of(path: &Path) -> String {
-    canonical_name(&path.file_stem().unwrap_or_default().to_string_lossy())
 }

@@ -99,6 +99,33 @@ impl Plugins {
         })
     }
 
+    /// The files in the plugin folders that have this name, usable or not.
+    pub fn files_named(&self, name: &str) -> Vec<PathBuf> {
+        let files = self.folders.iter().flat_map(|folder| library::plugin_files(folder)).map(|(path, _)| path);
+        files.filter(|path| Plugin::name_of(path) == component::canonical_name(name)).collect()
+    }
+
+    /// Fails unless a plugin compiles, links and describes its tools, which it gives.
+    pub async fn verify(&self, plugin: &Plugin) -> Result<Vec<Arc<ToolDescription>>> {
+        plugin.compiled().await?;
+        self.describe(plugin).await
+    }
+
+    /// All that needs the user's attention: what an offer left out, missing grants, and slots that cannot work.
+    pub fn problems(&self, offer: Offer) -> Vec<Error> {
+        let ungranted =
+            |plugin: Arc<Plugin>| self.library.settings().and_then(|settings| settings.grant_for(&plugin)).err();
+        let engines = [EngineKind::Chromium, EngineKind::Firefox];
+        let arms = Slot::ARMS.into_iter().flat_map(|slot| engines.map(|engine| self.arm(slot, engine).err()));
+        let mut problems: Vec<_> = offer.problems.into_iter().map(|(_, problem)| problem).collect();
+        for problem in self.inventory().plugins.into_iter().map(ungranted).chain(arms).flatten() {
+            if !problems.contains(&problem) {
+                problems.push(problem);
+            }
+        }
+        problems
+    }
+
     /// The plugin that fills a slot, or why none can.
     pub fn arm_for(&self, slot: Slot, engine: EngineKind) -> Result<Arc<Plugin>> {
         self.arm(slot, engine).map(|arm| arm.plugin)

@@ -76,7 +76,8 @@ impl Call {
             return Ok(wanted);
         }
         let place = self.session.place.lock().clone().filter(|place| !place.instance.is_stopping());
-        let typed_now = settings.front == Front::Shell && (settings.browser.is_some() || settings.profile.is_some());
+        let typed_now =
+            !matches!(settings.front, Front::Mcp(_)) && (settings.browser.is_some() || settings.profile.is_some());
         if typed_now || !place.as_ref().is_some_and(|place| place.selected) {
             wanted.choice = self.selector()?.map(|selector| selector.choice);
         }

@@ -9,6 +9,7 @@ mod connect;
 mod files;
 mod hub;
 mod instance;
+pub mod recording;
 mod settings;
 mod tabs;
 
@@ -34,6 +35,7 @@ const BROWSER_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Session {
     pub key: String,
     pub viewer: Arc<Viewer>,
+    pub recording: Mutex<recording::Recording>,
     place: Mutex<Option<Place>>,
     /// Connected MCP clients. A shell session has none.
     attendants: AtomicUsize,
@@ -53,6 +55,7 @@ impl Session {
         Arc::new(Self {
             key: key.into(),
             viewer: Viewer::new(),
+            recording: Mutex::default(),
             place: Mutex::new(place),
             attendants: AtomicUsize::new(0),
             taking_tab: tokio::sync::Mutex::default(),

@@ -34,6 +34,8 @@ pub struct Settings {
 pub enum Front {
     /// The user's own command line.
     Shell,
+    /// A recording that the user replays. Its flags were typed, but its paths were not.
+    Replay,
     /// A model, through the `mcp` process.
     Mcp(Process),
 }

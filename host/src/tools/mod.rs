@@ -5,6 +5,7 @@ pub mod definition;
 pub mod http;
 pub mod page;
 pub mod plugin;
+pub mod record;
 
 use std::sync::LazyLock;
 
@@ -36,7 +37,8 @@ pub const ALIASES: &[(&str, &str)] = &[
 
 /// The tools that the host itself defines.
 pub fn native() -> &'static [Tool] {
-    static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| [page_tools(), http::tools(), browser::tools()].concat());
+    static TOOLS: LazyLock<Vec<Tool>> =
+        LazyLock::new(|| [page_tools(), http::tools(), browser::tools(), vec![Tool::of::<record::Record>()]].concat());
     &TOOLS
 }
 
@@ -71,10 +73,14 @@ pub fn dispatch<'a>(call: &'a Call, name: &'a str, arguments: Arguments) -> BoxF
             Some(tool) if tool.set != ToolSet::Shell => {
                 fail!(PolicyDenied, "{name} is not offered here; the user can start the server with `--tools all`")
             }
-            _ => fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools"),
+            _ => {
+                let lost = plugin::offer(call.plugins()).await.problems.into_iter().take(3);
+                let lost: String = lost.map(|(_, problem)| format!("\n{}", problem.message)).collect();
+                fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools{lost}")
+            }
         };
         call.set_brings_url(arguments.get("url").is_some_and(|url| url.is_string()));
-        let mut reply = tool.run(call, arguments).await?;
+        let mut reply = record::run(call, &tool, arguments).await?;
         if call.settings.front == Front::Shell
             && let Some(image) = reply.image.take()
         {

@@ -59,7 +59,8 @@ impl Tool for SelectorFor {
             frames: frames.map(|frame| Ok(handles(frame.id)?.css)).collect::<Result<_>>()?,
             secret: secret || lineage.first().is_some_and(|node| node.attribute("secret").is_some()),
         };
-        Reply::text(format!("{}{}", durable.selector, if durable.unique { "" } else { crate::NOT_UNIQUE })).with_data(&durable)
+        Reply::text(format!("{}{}", durable.selector, if durable.unique { "" } else { crate::NOT_UNIQUE }))
+            .with_data(&durable)
     }
 }
 
