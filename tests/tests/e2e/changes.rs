@@ -1,0 +1,87 @@
+//! The last snapshot, plus the changes that replies report, equals a fresh snapshot.
+
+use browser_control_tests::{Engine, Mcp, Response, Site, World, json, on_both_engines, repository};
+use regex_lite::Regex;
+
+use crate::snapshots::{fixtures, unnumbered};
+
+/// More than the fixture has kinds of change.
+const STEPS: usize = 32;
+
+/// What an agent believes the page to hold, from the lines that it was shown.
+struct Belief(Vec<String>);
+
+impl Belief {
+    fn of(snapshot: &str) -> Self {
+        let mut lines: Vec<_> = unnumbered(snapshot).lines().map(|line| line.trim_start()[2..].to_owned()).collect();
+        lines.sort();
+        Self(lines)
+    }
+
+    /// Gives how many changes the reply had.
+    fn apply(&mut self, reply: &str) -> usize {
+        let noise = Regex::new(r"=e\d+| \[in [^\]]*\]").unwrap();
+        let changes: Vec<_> = reply.lines().filter(|line| line.starts_with(['+', '-', '~'])).collect();
+        for change in &changes {
+            let line = noise.replace_all(change[1..].trim(), "");
+            if !change.starts_with('+') {
+                let known = self.0.iter().position(|known| subject(known) == subject(&line));
+                self.0.remove(known.unwrap_or_else(|| panic!("{change:?} is about no known line, in:\n{reply}")));
+            }
+            if !change.starts_with('-') {
+                self.0.push(line.into());
+            }
+        }
+        self.0.sort();
+        changes.len()
+    }
+}
+
+/// A line without its ref and states.
+fn subject(line: &str) -> &str {
+    line.split(" [").next().unwrap()
+}
+
+fn play(mcp: &Mcp, url: &str, seed: usize) {
+    mcp.open(&format!("{url}?seed={seed}"));
+    let mut belief = Belief::of(&mcp.ok("snapshot", json!({})));
+    let mut reported = 0;
+    for step in 0..STEPS {
+        let mut replies = vec![mcp.ok("click", json!({"selector": "#step"}))];
+        replies.extend(match (step + seed) % 10 {
+            0 => Some(mcp.ok("hover", json!({"selector": "#menu button"}))),
+            2 => Some(mcp.ok("hover", json!({"selector": "#tip"}))),
+            4 => Some(mcp.ok("type", json!({"selector": "#name", "text": "x".repeat(step + 1)}))),
+            6 => Some(mcp.ok("click", json!({"selector": "#box"}))),
+            8 => Some(mcp.ok("click", json!({"selector": "[popovertarget]"}))),
+            _ => None,
+        });
+        reported += replies.iter().map(|reply| belief.apply(reply)).sum::<usize>();
+        // A scoped snapshot reads the page from nothing, and leaves the tracking of changes as it is.
+        let mut fresh = Belief::of(&mcp.ok("snapshot", json!({"selector": "body"})));
+        fresh.0.retain(|line| line != "generic");
+        assert_eq!(belief.0, fresh.0, "seed {seed}, step {step}: {replies:#?}");
+    }
+    assert!(reported > STEPS, "only {reported} changes");
+    assert_eq!(belief.0, Belief::of(&mcp.ok("snapshot", json!({}))).0);
+}
+
+fn reported_changes_add_up(engine: Engine) {
+    let (world, site) = (World::new(engine), fixtures());
+    let mcp = world.mcp(&[]);
+    play(&mcp, &site.url("changes.html"), 7919);
+    play(&mcp, &with_foreign_styles(&site), 104_728);
+}
+
+/// The same page with its rules in another origin's sheet, where no script can read them.
+fn with_foreign_styles(site: &Site) -> String {
+    let page = std::fs::read_to_string(repository().join("fixtures/snapshots/changes.html")).unwrap();
+    let (start, rest) = page.split_once("<style>").unwrap();
+    let (rules, end) = rest.split_once("</style>").unwrap();
+    let sheet = Response::new("text/css", rules);
+    site.route("/foreign.css", move |_| sheet.clone());
+    let link = format!("<style></style><link rel=stylesheet href='{}'>", site.other_url("foreign.css"));
+    site.page_at("/foreign.html", &format!("{start}{link}{end}"))
+}
+
+on_both_engines!(reported_changes_add_up);
