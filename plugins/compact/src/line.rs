@@ -93,7 +93,7 @@ impl<'a> Line<'a> {
             for row in cut(text, limit).split('\n') {
                 out.push('\n');
                 out.extend(std::iter::repeat_n("  ", indent + 1));
-                out.push_str("| ");
+                out.push_str(if row.is_empty() { "|" } else { "| " });
                 out.push_str(row);
             }
         } else if !text.is_empty() {

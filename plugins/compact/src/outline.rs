@@ -150,11 +150,12 @@ impl<'a> Outline<'a> {
 fn is_wrapper(role: &str) -> bool {
     let is_text_block = matches!(role, "paragraph" | "blockquote" | "caption" | "term" | "definition" | "figure");
     let is_box = matches!(role, "generic" | "none" | "group" | "region" | "form" | "document" | "list" | "rowgroup");
-    is_text_block || is_box || matches!(role, "sectionheader" | "sectionfooter" | "separator" | "img")
+    // The other landmarks set themselves apart from the main content, which would indent nearly every line.
+    is_text_block || is_box || matches!(role, "main" | "sectionheader" | "sectionfooter" | "separator" | "img")
 }
 
 fn is_landmark(role: &str) -> bool {
-    matches!(role, "banner" | "complementary" | "contentinfo" | "main" | "navigation" | "search" | "table" | "iframe")
+    matches!(role, "banner" | "complementary" | "contentinfo" | "navigation" | "search" | "table" | "iframe")
 }
 
 fn is_cell(role: &str) -> bool {

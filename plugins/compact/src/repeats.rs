@@ -92,17 +92,18 @@ impl Outline<'_> {
 
     /// Whether the words of these nodes add up to `name`.
     fn spells(&self, range: Range<usize>, name: &str) -> bool {
-        let unspaced = |character: &char| !character.is_whitespace();
-        let mut wanted = name.chars().filter(unspaced);
+        // A name has the ornaments that style sheets add, and text does not.
+        let in_word = |character: &char| character.is_alphanumeric();
+        let mut wanted = name.chars().filter(in_word);
         let mut index = range.start;
         while index < range.end {
             let words = &self.tree.nodes[index].name;
-            if !words.chars().filter(unspaced).all(|character| wanted.next() == Some(character)) {
+            if !words.chars().filter(in_word).all(|character| wanted.next() == Some(character)) {
                 return false;
             }
             index = if words.is_empty() { index + 1 } else { self.tree.subtree(index).end };
         }
-        wanted.next().is_none()
+        wanted.next().is_none() && name.contains(char::is_alphanumeric)
     }
 
     fn drop_text(&mut self, range: Range<usize>, is_repeat: impl Fn(&str) -> bool) {

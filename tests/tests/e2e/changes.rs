@@ -58,7 +58,7 @@ fn play(mcp: &Mcp, url: &str, seed: usize) {
         });
         reported += replies.iter().map(|reply| belief.apply(reply)).sum::<usize>();
         // A scoped snapshot reads the page from nothing, and leaves the tracking of changes as it is.
-        let mut fresh = Belief::of(&mcp.ok("snapshot", json!({"selector": "body"})));
+        let mut fresh = Belief::of(&mcp.ok("snapshot", json!({"selector": "body:has(#step)"})));
         fresh.0.retain(|line| line != "generic");
         assert_eq!(belief.0, fresh.0, "seed {seed}, step {step}: {replies:#?}");
     }

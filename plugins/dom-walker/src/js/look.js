@@ -99,7 +99,7 @@ function lookOf(item, mask, inherited) {
     look |= inherited & WHITE_SPACE_LOOK;
   }
 
-  if (style && read & mask & Rule.OVERFLOW) look |= overflowOf(style);
+  if (style && mask & Rule.OVERFLOW && look & (Look.BLOCK | Look.SPACED)) look |= overflowOf(style);
   else if (tag === "dialog") look |= SCROLLS;
   return look;
 }
