@@ -1,8 +1,10 @@
 //! The host of browser-control. `docs/architecture.md` is the map.
 
+pub mod boundary;
 pub mod browser;
 pub mod cli;
 pub mod config;
+pub mod contract;
 pub mod daemon;
 pub mod disk;
 pub mod engine;

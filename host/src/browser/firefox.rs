@@ -19,12 +19,13 @@ pub(super) const ENDPOINT_FILE: &str = "WebDriverBiDiServer.json";
 const OUR_LINE: &str = "// browser-control";
 
 /// Returns the Marionette port, through which an orphaned session can be freed.
-pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool) -> Result<u16> {
+pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, proxy_port: Option<u16>) -> Result<u16> {
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
         .and_then(|listener| listener.local_addr())
         .map_err(|cause| Kind::LaunchFailed.error(format!("no loopback port is free: {cause}")))?
         .port();
-    write_preferences(profile, &preferences(port, headless))?;
+    let confining = proxy_port.map(super::confine::firefox_preferences).unwrap_or_default();
+    write_preferences(profile, &[preferences(port, headless), confining].concat())?;
     command.args(["--remote-debugging-port", "0", "--marionette", "--no-remote", "-profile"]).arg(profile);
     if cfg!(windows) {
         command.arg("--wait-for-browser");
@@ -78,9 +79,26 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
 fn write_preferences(profile: &Path, preferences: &[(&str, Value)]) -> Result<()> {
     let path = profile.join("user.js");
     let old = disk::read_or_empty(&path)?;
+    forget_preferences(profile, &old, preferences)?;
     let theirs = old.lines().filter(|line| !line.ends_with(OUR_LINE)).map(|line| format!("{line}\n"));
     let ours = preferences.iter().map(|(name, value)| format!("user_pref(\"{name}\", {value}); {OUR_LINE}\n"));
     disk::replace(&path, theirs.chain(ours).collect::<String>().as_bytes())
+}
+
+/// Firefox copies `user.js` into `prefs.js`, where a proxy that we no longer set would stay.
+fn forget_preferences(profile: &Path, old_lines: &str, kept: &[(&str, Value)]) -> Result<()> {
+    fn name(line: &str) -> Option<&str> {
+        line.strip_prefix("user_pref(\"")?.split('"').next()
+    }
+    let ours = old_lines.lines().filter(|line| line.ends_with(OUR_LINE)).filter_map(name);
+    let dropped: Vec<_> = ours.filter(|old| kept.iter().all(|(name, _)| name != old)).collect();
+    if dropped.is_empty() {
+        return Ok(());
+    }
+    let path = profile.join("prefs.js");
+    let saved = disk::read_or_empty(&path)?;
+    let lines = saved.split_inclusive('\n').filter(|line| name(line).is_none_or(|name| !dropped.contains(&name)));
+    disk::replace(&path, lines.collect::<String>().as_bytes())
 }
 
 pub(super) fn endpoint(file: &str) -> Option<String> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use notify::{RecursiveMode, Watcher};
 use tokio::process::Child;
 
-use super::registry::Launched;
-use super::{Environment, Installed, chromium, command, firefox, profile};
+use super::registry::{Bounds, Launched};
+use super::{Environment, Installed, chromium, command, confine, firefox, profile};
 use crate::disk;
 use crate::engine::EngineKind;
 use crate::error::{Error, Kind, Result};
@@ -21,10 +21,12 @@ pub struct Plan<'a> {
     /// Made for this browser and deleted after it: its log, staged downloads and throwaway profile.
     pub scratch: PathBuf,
     pub environment: &'a Environment,
+    pub bounds: Option<Bounds>,
 }
 
 pub fn spawn(plan: Plan<'_>) -> Result<(Launched, Child)> {
-    let Plan { installed: Installed { kind, executable }, profile, headless, scratch, environment } = plan;
+    let Plan { installed: Installed { kind, executable }, profile, headless, scratch, environment, bounds } = plan;
+    let proxy_port = bounds.as_ref().map(|bounds| bounds.proxy_port);
     let isolated = profile.is_none();
     let profile = profile.unwrap_or_else(|| scratch.join("profile"));
     profile::check_free(&profile)?;
@@ -35,8 +37,9 @@ pub fn spawn(plan: Plan<'_>) -> Result<(Launched, Child)> {
 
     let mut command = environment.command(&executable);
     let marionette_port = match kind.engine() {
-        EngineKind::Firefox => Some(firefox::configure(&mut command, &profile, headless)?),
+        EngineKind::Firefox => Some(firefox::configure(&mut command, &profile, headless, proxy_port)?),
         EngineKind::Chromium => {
+            command.args(proxy_port.into_iter().flat_map(|port| confine::chromium_flags(port, &scratch)));
             chromium::configure(&mut command, &profile, headless, isolated);
             None
         }
@@ -49,7 +52,7 @@ pub fn spawn(plan: Plan<'_>) -> Result<(Launched, Child)> {
         .spawn()
         .map_err(|cause| Kind::LaunchFailed.error(format!("cannot run {}: {cause}", executable.display())))?;
     let process = child.id().and_then(Process::find).ok_or_else(|| exited_early(&executable, &scratch))?;
-    Ok((Launched { kind, process, executable, profile, headless, scratch, marionette_port }, child))
+    Ok((Launched { kind, process, executable, profile, headless, scratch, marionette_port, bounds }, child))
 }
 
 impl Launched {

@@ -2,6 +2,7 @@
 
 mod chromium;
 mod command;
+mod confine;
 mod detect;
 pub mod firefox;
 pub mod launch;

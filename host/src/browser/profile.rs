@@ -32,6 +32,16 @@ impl FromStr for Profile {
     }
 }
 
+impl std::fmt::Display for Profile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Persistent => "persistent",
+            Self::Isolated => "isolated",
+            Self::Named(name) => name,
+        })
+    }
+}
+
 impl Profile {
     /// The folder of a profile that lasts.
     pub fn folder(&self, config_folder: &Path, kind: BrowserKind) -> Option<PathBuf> {

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::BrowserKind;
+use crate::boundary::Boundary;
 use crate::disk;
 use crate::engine::{EngineKind, TabId};
 use crate::error::{Error, Kind, Result, fail};
@@ -63,6 +64,15 @@ pub struct Launched {
     pub headless: bool,
     pub scratch: PathBuf,
     pub marionette_port: Option<u16>,
+    #[serde(default)]
+    pub bounds: Option<Bounds>,
+}
+
+/// A browser's origin boundary, which it keeps for life, and the port of the proxy that holds it to that.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Bounds {
+    pub boundary: Boundary,
+    pub proxy_port: u16,
 }
 
 /// Someone else's browser. Credentials are not kept; each client brings them.

@@ -38,8 +38,9 @@ pub enum Command {
         /// Return once its endpoint is known, without checking that it answers
         #[arg(long)]
         no_wait: bool,
-        #[arg(long, default_value_t = 30, value_name = "SECONDS")]
-        wait_timeout: u32,
+        /// [default: 30]
+        #[arg(long, value_name = "SECONDS")]
+        wait_timeout: Option<u32>,
     },
     /// Close a browser that we started, or let go of one that we attached to
     Stop {
@@ -93,8 +94,9 @@ impl Command {
             Self::ListRunning => shell.report(&running(shell)?, |list| table(list, RUNNING_COLUMNS)),
             Self::Start { kind, no_wait, wait_timeout } => {
                 shell.settings.browser = kind.or(shell.settings.browser.take());
-                let browser =
-                    shell.ask("shell_start", json!({"wait": !no_wait, "timeout_seconds": wait_timeout})).await?;
+                let browser = shell
+                    .ask("shell_start", json!({"wait": !no_wait, "timeout_seconds": wait_timeout.unwrap_or(30)}))
+                    .await?;
                 shell.report(&browser, |browser| {
                     let reused = if browser["reused"] == true { " (reused)" } else { "" };
                     let facts = facts(browser, &["kind", "pid", "engine", "endpoint", "profile"]);

@@ -67,6 +67,9 @@ pub enum Command {
         #[arg(default_value = "{}")]
         arguments: String,
     },
+    /// Compare what two requests declare, or run both and compare what they do
+    #[command(subcommand)]
+    Contract(super::contract::Command),
     /// Check the browsers, folders, daemon and plugins, and say how to fix what is wrong
     Doctor,
     /// Print a shell's completion script
@@ -107,6 +110,7 @@ impl Command {
                 };
                 shell.print(call).await
             }
+            Self::Contract(command) => command.run(shell).await,
             Self::Doctor => doctor::run(shell).await,
             Self::Completions { shell: kind } => {
                 let mut script = Vec::new();

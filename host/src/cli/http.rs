@@ -70,8 +70,9 @@ pub struct Fetch {
     /// Send it from the tab whose URL matches this regex
     #[arg(long)]
     target: Option<String>,
-    #[arg(long, default_value_t = 60_000)]
-    timeout_ms: u32,
+    /// [default: 60000]
+    #[arg(long)]
+    timeout_ms: Option<u32>,
     /// Reload first if the page is older, as in 10m
     #[arg(long)]
     max_age: Option<String>,
@@ -83,10 +84,12 @@ pub struct WaitForCookie {
     domain: String,
     #[arg(long, value_name = "REGEX")]
     name: String,
-    #[arg(long, default_value_t = 120.0, value_name = "SECONDS")]
-    timeout: f64,
-    #[arg(long, default_value_t = 1.0, value_name = "SECONDS")]
-    poll_interval: f64,
+    /// [default: 120]
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<f64>,
+    /// [default: 1]
+    #[arg(long, value_name = "SECONDS")]
+    poll_interval: Option<f64>,
     /// Then wait until a fetch of this URL gives 2xx
     #[arg(long, value_name = "URL")]
     validate_url: Option<String>,
@@ -143,13 +146,15 @@ impl Fetch {
             headers.entry(name).and_modify(|earlier| *earlier += &format!(", {value}")).or_insert(value);
         }
         // A response that could not be saved might not be had again.
-        if let Some(path) = self.output.as_deref().filter(|path| !std::path::Path::new(path).exists()) {
-            shell.files(path).check_writable(path)?;
+        if let Some(path) =
+            self.output.as_deref().filter(|path| shell.held.is_none() && !std::path::Path::new(path).exists())
+        {
+            shell.files(path)?.check_writable(path)?;
         }
         let arguments = json!({
             "url": self.url,
             "method": self.method,
-            "headers": headers,
+            "headers": Some(headers).filter(|headers| !headers.is_empty()),
             "body": self.data,
             "timeout_ms": self.timeout_ms,
             "max_age": self.max_age,
@@ -182,8 +187,10 @@ fn as_http(response: Value, with_head: bool) -> Result<Vec<u8>> {
 
 impl WaitForCookie {
     async fn run(self, shell: &Shell) -> Result<ExitCode> {
-        let (patience, interval) =
-            (seconds("--timeout", self.timeout)?, seconds("--poll-interval", self.poll_interval)?);
+        let (patience, interval) = (
+            seconds("--timeout", self.timeout.unwrap_or(120.0))?,
+            seconds("--poll-interval", self.poll_interval.unwrap_or(1.0))?,
+        );
         let started = Instant::now();
         let arguments = json!({
             "domain": self.domain,
@@ -198,7 +205,11 @@ impl WaitForCookie {
             match patience.checked_sub(started.elapsed()) {
                 _ if (200..300).contains(&status) => break,
                 Some(left) => tokio::time::sleep(interval.min(left)).await,
-                None => fail!(Timeout, "the cookie is there, but {url} still gives {status} after {} s", self.timeout),
+                None => fail!(
+                    Timeout,
+                    "the cookie is there, but {url} still gives {status} after {} s",
+                    patience.as_secs_f64()
+                ),
             }
         }
         shell.report(&cookie, |cookie| output::cell(&cookie["name"]))
@@ -214,8 +225,8 @@ pub fn curl_help() -> clap::Command {
         .arg(Arg::new("args").value_name("ARGS").num_args(0..).help("Passed to curl unchanged"))
 }
 
-/// `words` are the end of `arguments`, after `curl`.
-pub async fn curl(arguments: &[OsString], mut words: &[OsString]) -> Result<ExitCode> {
+/// Our own arguments, and curl's. `words` are the end of `arguments`, after `curl`.
+pub fn split_curl<'a>(arguments: &[OsString], mut words: &'a [OsString]) -> (Vec<OsString>, &'a [OsString]) {
     let mut ours = arguments[..arguments.len() - words.len() - 1].to_vec();
     let root = options::root();
     while let Some(long) = words.first().and_then(|word| word.to_str()?.strip_prefix("--")) {
@@ -231,15 +242,27 @@ pub async fn curl(arguments: &[OsString], mut words: &[OsString]) -> Result<Exit
             None => break,
         }
     }
+    (ours, words.split_first().filter(|(first, _)| *first == "--").map_or(words, |(_, rest)| rest))
+}
+
+/// The arguments of the `curl` tool.
+pub fn curl_arguments(shell: &Shell, words: &[OsString]) -> Result<Value> {
+    Ok(json!({"args": words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(), "tab": shell.tab()?}))
+}
+
+pub async fn curl(arguments: &[OsString], words: &[OsString]) -> Result<ExitCode> {
+    let (ours, words) = split_curl(arguments, words);
     match words {
         [] => fail!(InvalidArgument, "give curl a URL; see `browser-control curl --help`"),
         [only] if only == "--help" || only == "-h" => return output::line(&curl_help().render_help().to_string()),
-        [separator, rest @ ..] if separator == "--" => words = rest,
+
         _ => {}
     }
-    let options = root.try_get_matches_from(ours).and_then(|matches| Options::from_arg_matches(&matches));
+    let options = options::root().try_get_matches_from(ours).and_then(|matches| Options::from_arg_matches(&matches));
     let shell = Shell::new(options.map_err(super::wrong_usage)?)?;
-    let identity: Identity = shell.ask("shell_curl", json!({"tab": shell.tab()?})).await?;
+    let Some(identity) = shell.ask::<Option<Identity>>("shell_curl", json!({"tab": shell.tab()?})).await? else {
+        return restricted_curl(&shell, words).await;
+    };
 
     let mut command = Identity::curl(&shell.settings.environment)?;
     // curl heeds -q only in first place.
@@ -252,5 +275,18 @@ pub async fn curl(arguments: &[OsString], mut words: &[OsString]) -> Result<Exit
         }
         // Returning, rather than dying, deletes the cookie file.
         _ = tokio::signal::ctrl_c() => Ok(ExitCode::from(130)),
+    }
+}
+
+/// Under a policy that a free curl could break, the daemon runs it as it does for a model.
+async fn restricted_curl(shell: &Shell, words: &[OsString]) -> Result<ExitCode> {
+    let outcome = shell.call(super::shell::tool_call("browser_curl", curl_arguments(shell, words)?)).await?;
+    let facts: Value = outcome.note.iter().find_map(|note| note.lines().next()?.parse().ok()).unwrap_or_default();
+    eprint!("{}", facts["stderr"].as_str().unwrap_or_default());
+    match outcome.attachment {
+        Some(bytes) => {
+            output::bytes(&BASE64_STANDARD.decode(bytes.base64).map_err(|cause| Kind::DaemonFailed.error(cause))?)
+        }
+        None => output::bytes(outcome.text.as_bytes()),
     }
 }

@@ -2,6 +2,8 @@
 
 mod browsers;
 mod commands;
+mod contract;
+mod declare;
 mod doctor;
 mod generated;
 mod http;
@@ -56,6 +58,9 @@ fn start_logging(is_daemon: bool) {
 }
 
 async fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    if let Some(explained) = declare::explain(&arguments).await? {
+        return Ok(explained);
+    }
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) if cli.agent_instructions => {
             let after_front_matter = SKILL.splitn(3, "---\n").last().unwrap_or(SKILL);
@@ -89,14 +94,18 @@ async fn run_tool(arguments: &[OsString], name: &str) -> Result<ExitCode> {
         let error = whole_command(&lookup).await.try_get_matches_from(arguments).err();
         return error.map_or_else(|| Err(Kind::InvalidArgument.error(format!("there is no command {name:?}"))), usage);
     };
-    let command = options::root().subcommand(generated::command(&tool).name(name.to_owned()).visible_alias(None));
-    let matches = match command.try_get_matches_from(arguments) {
+    let matches = match tool_command(&tool, name).try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) => return usage(error),
     };
     let shell = Shell::new(options::Options::from_arg_matches(&matches).map_err(wrong_usage)?)?;
     let call = generated::call(&tool, matches.subcommand().expect("it was found by its name").1)?;
     shell.print(shell.with_tab(&tool, call)?).await
+}
+
+/// The program with one tool as its only command, under the name that it was called by.
+fn tool_command(tool: &tools::definition::Tool, name: &str) -> clap::Command {
+    options::root().subcommand(generated::command(tool).name(name.to_owned()).visible_alias(None))
 }
 
 /// Every command and every tool, for help and completions.

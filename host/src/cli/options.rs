@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value};
 
+use crate::boundary::Allowed;
 use crate::browser::{Environment, Profile, Selector, check_name};
 use crate::disk::{self, failed};
 use crate::error::{Kind, Result};
@@ -26,8 +27,14 @@ pub struct Options {
     #[arg(long, global = true)]
     pub headless: bool,
     /// persistent (the default), isolated, or a profile's name
-    #[arg(long, global = true, env = "BROWSER_CONTROL_PROFILE", hide_env_values = true)]
+    #[arg(long, global = true)]
     pub profile: Option<Profile>,
+    /// Reach only these origins, in a browser of the session's own: https://example.com, http://localhost:* or loopback
+    #[arg(long, global = true, value_name = "ORIGIN", value_delimiter = ',')]
+    pub allow_origin: Vec<Allowed>,
+    /// Print the call's contract, with every default, and do not run it
+    #[arg(long, global = true)]
+    pub explain: bool,
     /// Where downloads and screenshots go, or `none` to write no files
     #[arg(long, global = true, value_name = "DIR|none")]
     pub artifacts: Option<PathBuf>,
@@ -74,11 +81,10 @@ impl Options {
             capabilities: self.capabilities.unwrap_or_default(),
             tools: ToolSet::Shell,
             plugin_folders: absolute(self.plugin_dir),
-            artifacts: match self.artifacts {
-                None => Artifacts::Default,
-                Some(word) if word.as_os_str() == "none" => Artifacts::None,
-                Some(folder) => Artifacts::Folder(working_folder.join(folder)),
-            },
+            artifacts: self.artifacts.map(|word| Artifacts::named(&word, &working_folder)).unwrap_or_default(),
+            boundary: (!self.allow_origin.is_empty()).then(|| self.allow_origin.into_iter().collect()),
+            explain: self.explain,
+            sources: Default::default(),
             allowed_paths: absolute(self.allow_path),
             working_folder,
         })

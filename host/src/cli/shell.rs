@@ -28,6 +28,8 @@ pub struct Shell {
     pub data_folder: PathBuf,
     pub client: Client,
     pub json: bool,
+    /// While set, a call is put here in place of being made.
+    pub held: Option<Arc<std::sync::OnceLock<ToolCall>>>,
 }
 
 impl Shell {
@@ -35,6 +37,7 @@ impl Shell {
         let data_folder = disk::data_folder()?;
         Ok(Self {
             json: options.json,
+            held: None,
             settings: options.into_settings()?,
             client: Client::new(&data_folder),
             data_folder,
@@ -79,6 +82,10 @@ impl Shell {
 
     /// Ctrl-C ends this process, which closes the connection and so cancels the call.
     pub async fn call(&self, call: ToolCall) -> Result<Outcome> {
+        if let Some(held) = &self.held {
+            held.get_or_init(|| call);
+            fail!(Cancelled, "the call was held back");
+        }
         let mut spinner = None;
         let show = |report: String| {
             if stderr().is_terminal() {
@@ -96,7 +103,8 @@ impl Shell {
 
     /// The data of a tool's reply.
     pub async fn ask<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T> {
-        let data = self.call(ToolCall { wants_data: true, ..tool_call(tool, arguments) }).await?.data;
+        let Outcome { data, note, .. } = self.call(ToolCall { wants_data: true, ..tool_call(tool, arguments) }).await?;
+        note.iter().for_each(|note| eprintln!("{note}"));
         serde_json::from_str(data.as_deref().unwrap_or("null"))
             .map_err(|cause| Kind::DaemonFailed.error(format!("{tool} gave an unexpected reply: {cause}")))
     }
@@ -127,12 +135,14 @@ impl Shell {
         if std::fs::metadata(path).is_ok_and(|existing| !existing.is_file() && !existing.is_dir()) {
             return std::fs::write(path, bytes).map_err(failed("write", path.as_ref()));
         }
-        self.files(path).write(path, bytes, true).map(drop)
+        self.files(path)?.write(path, bytes, true).map(drop)
     }
 
     /// The file rules, with one path that the user typed.
-    pub fn files(&self, typed: &str) -> Files {
-        Files::new(Arc::new(self.settings.clone()), &self.data_folder, vec![typed.into()])
+    pub fn files(&self, typed: &str) -> Result<Files> {
+        let mut settings = self.settings.clone();
+        settings.complete()?;
+        Ok(Files::new(Arc::new(settings), &self.data_folder, vec![typed.into()]))
     }
 }
 

@@ -32,8 +32,9 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Store {
-    #[arg(long, default_value = "local", value_parser = ["local", "session"])]
-    namespace: String,
+    /// [default: local]
+    #[arg(long, value_parser = ["local", "session"])]
+    namespace: Option<String>,
     /// The tab whose URL matches this regex
     #[arg(long)]
     target: Option<String>,

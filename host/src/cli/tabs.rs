@@ -43,8 +43,9 @@ pub enum Command {
         place: String,
         #[arg(value_enum, default_value = "on")]
         state: State,
-        #[arg(long, default_value = "1h")]
-        timeout: String,
+        /// [default: 1h]
+        #[arg(long)]
+        timeout: Option<String>,
     },
 }
 
@@ -72,7 +73,7 @@ impl Command {
                 let (enabled, all) = (state == State::On, state == State::Off && tab.is_none());
                 tool_call(
                     "browser_tab_foreground",
-                    json!({"tab": tab, "enabled": enabled, "all": all, "timeout": timeout}),
+                    json!({"tab": tab, "enabled": enabled, "all": all.then_some(true), "timeout": timeout}),
                 )
             }
             Self::List { all, .. } => {

@@ -20,7 +20,7 @@ use super::socket::Socket;
 use super::wire::{self, Build, Frame, Listing, Operation, Outcome, Request, ToolCall};
 use crate::error::{Kind, Result};
 use crate::session::{Call, Front, Hub, Settings};
-use crate::tools;
+use crate::{contract, tools};
 
 /// Spares a script that runs several commands a start for each.
 const LINGER: Duration = Duration::from_secs(3);
@@ -121,12 +121,18 @@ impl Daemon {
 
     async fn call(
         &self,
-        settings: Settings,
+        mut settings: Settings,
         request: ToolCall,
         reader: &mut BufReader<&Stream>,
         writer: &mut &Stream,
     ) -> io::Result<Frame> {
         let ToolCall { name, arguments, secret, wants_data } = request;
+        // A damaged configuration must not keep the user from ending browsers.
+        if let Err(error) = self.hub.settle_policy(&mut settings)
+            && !matches!(name.as_str(), "shell_status" | "shell_stop")
+        {
+            return Ok(Frame::Failed(error));
+        }
         let mut typed = Vec::new();
         if settings.front == Front::Shell && !secret {
             arguments.values().for_each(|value| collect_words(value, &mut typed));
@@ -134,7 +140,7 @@ impl Daemon {
         let (progress, mut reports) = mpsc::unbounded_channel();
         let call = Call::new(self.hub.clone(), settings, typed, secret, progress);
         let mut work = pin!(async {
-            let outcome = tools::dispatch(&call, &name, arguments).await;
+            let outcome = contract::perform(&call, &name, arguments).await;
             call.finish().await;
             tracing::info!(tool = name, failure = outcome.as_ref().err().map(|error| error.kind.to_string()));
             outcome
@@ -152,7 +158,13 @@ impl Daemon {
     }
 
     async fn listing(&self, settings: &Settings) -> Vec<Listing> {
-        tools::catalog(&self.hub.plugins(settings), settings.tools).await.into_iter().map(Listing::from).collect()
+        let explain = Some(contract::explain_tool()).filter(|tool| tool.set <= settings.tools);
+        tools::catalog(&self.hub.plugins(settings), settings.tools)
+            .await
+            .into_iter()
+            .chain(explain)
+            .map(Listing::from)
+            .collect()
     }
 
     async fn attend(

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use super::downloads::Downloads;
 use super::tab::Ending;
 use super::{Refs, Secrets, Tab};
+use crate::boundary::Gate;
 use crate::engine::{self, Endpoint, Engine, Event, FrameEvent, TabId};
 use crate::error::Result;
 
@@ -28,6 +29,8 @@ pub struct Browser {
     pub(super) captures: bool,
     pub(super) refs: Arc<Refs>,
     pub(super) downloads: Mutex<Downloads>,
+    /// Set if the browser is behind a boundary.
+    pub(super) gate: OnceLock<Arc<Gate>>,
     pub secrets: Secrets,
 }
 
@@ -50,6 +53,7 @@ impl Browser {
             captures: endpoint.capture,
             refs,
             downloads: Mutex::default(),
+            gate: OnceLock::new(),
             secrets: Secrets::default(),
         });
         this.get_or_init(|| Arc::downgrade(&browser));
@@ -64,6 +68,16 @@ impl Browser {
 
     pub fn engine(&self) -> &dyn Engine {
         &*self.engine
+    }
+
+    /// Has requests that this gate's proxy refuses reported with their cause.
+    pub fn screen_with(&self, gate: Arc<Gate>) {
+        self.gate.get_or_init(|| gate);
+    }
+
+    /// Why the proxy, if there is one, could not reach this URL's server.
+    pub(super) fn obstacle_to(&self, url: &str) -> Option<&'static str> {
+        self.gate.get()?.obstacle(url)
     }
 
     pub fn is_connected(&self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use super::text::{clip, inert, quote};
@@ -24,6 +25,7 @@ pub struct Download {
     pub state: DownloadState,
     id: String,
     tab: Weak<Tab>,
+    is_unwanted: bool,
     started: u64,
     pub(super) changed: u64,
 }
@@ -45,15 +47,32 @@ impl Downloads {
         if self.0.len() == MAX_REMEMBERED {
             self.0.pop_front();
         }
+        let is_unwanted = tab.discards_downloads.load(Ordering::Relaxed);
         let (tab, state) = (Arc::downgrade(tab), DownloadState::InProgress);
-        self.0.push_back(Download { name, url: clip(&url, 500).into(), state, id, tab, started: time, changed: time });
+        self.0.push_back(Download {
+            name,
+            url: clip(&url, 500).into(),
+            state,
+            id,
+            tab,
+            is_unwanted,
+            started: time,
+            changed: time,
+        });
     }
 
     /// Gives the tab that the download belongs to.
     pub fn end(&mut self, id: &str, file: Option<PathBuf>, time: u64) -> Option<Arc<Tab>> {
         let download =
             self.0.iter_mut().find(|download| download.id == id && download.state == DownloadState::InProgress)?;
-        download.state = file.map_or(DownloadState::Failed("cancelled or interrupted".into()), DownloadState::Staged);
+        download.state = match file {
+            Some(file) if download.is_unwanted => {
+                let _ = fs::remove_file(file);
+                DownloadState::Failed("discarded, since the session runs with --artifacts none".into())
+            }
+            Some(file) => DownloadState::Staged(file),
+            None => DownloadState::Failed("cancelled or interrupted".into()),
+        };
         download.changed = time;
         download.tab.upgrade()
     }
@@ -101,15 +120,18 @@ impl Page {
         let delivered = downloads.0.iter_mut().filter(|download| wanted(download)).map(|download| {
             if let DownloadState::Staged(file) = &download.state {
                 download.state =
-                    self.deliver(file, &download.name).unwrap_or_else(|error| DownloadState::Failed(error.message));
+                    self.deliver(file, download).unwrap_or_else(|error| DownloadState::Failed(error.message));
             }
             download.clone()
         });
         delivered.collect()
     }
 
-    fn deliver(&self, file: &Path, name: &str) -> Result<DownloadState> {
-        let folder = (self.artifacts)().inspect_err(|_| drop(fs::remove_file(file)))?;
+    fn deliver(&self, file: &Path, Download { name, url, .. }: &Download) -> Result<DownloadState> {
+        let folder = self
+            .check_source(url)
+            .and_then(|()| self.files.artifact_folder())
+            .inspect_err(|_| drop(fs::remove_file(file)))?;
         move_into(file, &folder, name)
             .map_err(|cause| Kind::FileError.error(format!("cannot move {}: {cause}", file.display())))
     }

@@ -12,6 +12,7 @@ mod downloads;
 mod drag;
 mod emulation;
 mod evaluate;
+mod file_rules;
 mod forms;
 mod identity;
 mod keyboard;
@@ -35,7 +36,6 @@ pub mod text;
 pub mod tree;
 mod viewer;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,6 +48,7 @@ pub use self::browser::Browser;
 pub use self::condition::{Condition, ElementState, LoadState};
 pub use self::console::LoggedEntry;
 pub use self::downloads::{Download, DownloadState};
+pub use self::file_rules::FileRules;
 pub use self::navigate::Destination;
 pub use self::network::{Exchange, Progress};
 pub use self::pointer::{Click, Spot};
@@ -67,16 +68,13 @@ pub const DEFAULT_MAX_CHARS: u32 = 12_000;
 /// Each command gets this long even after the deadline, so that a call that ran out of time can still say why.
 const COMMAND_GRACE: Duration = Duration::from_secs(1);
 
-/// Gives the folder for downloads, creating it on first use.
-pub type ArtifactFolder = Arc<dyn Fn() -> Result<PathBuf> + Send + Sync>;
-
 /// One call's handle on a tab.
 #[derive(Clone)]
 pub struct Page {
     tab: Arc<Tab>,
     viewer: Arc<Viewer>,
     arms: Arc<dyn Arms>,
-    artifacts: ArtifactFolder,
+    files: Arc<dyn FileRules>,
     timeout: Duration,
     deadline: Instant,
     step: Arc<Mutex<action::Step>>,
@@ -87,10 +85,11 @@ impl Page {
         tab: Arc<Tab>,
         viewer: Arc<Viewer>,
         arms: Arc<dyn Arms>,
-        artifacts: ArtifactFolder,
+        files: Arc<dyn FileRules>,
         timeout: Duration,
     ) -> Self {
-        Self { tab, viewer, arms, artifacts, timeout, deadline: Instant::now() + timeout, step: Arc::default() }
+        tab.discards_downloads.store(files.check_writing().is_err(), std::sync::atomic::Ordering::Relaxed);
+        Self { tab, viewer, arms, files, timeout, deadline: Instant::now() + timeout, step: Arc::default() }
     }
 
     pub fn tab(&self) -> &Arc<Tab> {
@@ -135,8 +134,15 @@ impl Page {
         Self { tab, step: Arc::default(), ..self.clone() }
     }
 
-    /// Awaits a command, unless the tab cannot answer: it has closed, crashed or hung, or it shows a dialog.
+    /// Awaits a command, unless the tab cannot answer or shows a file that the session may not read.
     async fn guard<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
+        self.check_documents()?;
+        let outcome = self.unless_stuck(command).await;
+        self.check_documents().and(outcome)
+    }
+
+    /// Awaits a command, unless the tab has closed, crashed or hung, or shows a dialog.
+    async fn unless_stuck<T>(&self, command: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = tokio::select! {
             biased;
             obstacle = self.tab.until(|state| state.obstacle(self.secrets())) => return Err(obstacle),

@@ -11,6 +11,7 @@ use super::network::Progress;
 use super::report::{Look, introduced};
 use super::runtime::NO_ARGUMENTS;
 use super::text::{without_fragment, without_query};
+use crate::boundary::BLOCKED;
 use crate::engine::{ABORTED, Travel};
 use crate::error::{Kind, Result, fail};
 
@@ -113,9 +114,16 @@ impl Page {
             tab.until(|state| has_arrived(state).then_some(())).await;
             Ok(())
         };
-        match self.guard(going).await {
+        let outcome = self.unless_stuck(going).await;
+        let is_last_hop = |exchange: &&super::Exchange| exchange.started > began && exchange.is_document_of(top);
+        let last_hop = tab.state().network.exchanges.iter().rfind(is_last_hop).cloned();
+        if let Some(hop) = last_hop.as_ref().filter(|hop| hop.is_blocked()) {
+            fail!(PolicyDenied, "{}: {BLOCKED}; only the user can widen that", self.shown_url(&hop.request.url, ""));
+        }
+        match outcome {
             Err(error) if error.kind == Kind::NavigationFailed && matches!(travel, Travel::To(_)) => {
-                fail!(NavigationFailed, "{place}: {}", error.message)
+                let reason = tab.browser().obstacle_to(last_hop.as_ref().map_or("", |hop| &hop.request.url));
+                fail!(NavigationFailed, "{place}: {}", reason.unwrap_or(&error.message))
             }
             Err(error) if matches!(error.kind, Kind::Timeout | Kind::TabHung) => {
                 fail!(
@@ -126,10 +134,7 @@ impl Page {
             }
             outcome => outcome?,
         }
-        let state = tab.state();
-        let last_hop =
-            state.network.exchanges.iter().rfind(|exchange| exchange.started > began && exchange.is_document_of(top));
-        match last_hop.map(|hop| (&hop.progress, without_fragment(&hop.request.url))) {
+        match last_hop.as_ref().map(|hop| (&hop.progress, without_fragment(&hop.request.url))) {
             Some((Progress::Failed(reason), url)) if reason != ABORTED => {
                 fail!(NavigationFailed, "{}: {reason}", self.shown_url(url, ""))
             }

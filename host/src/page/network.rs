@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::text::{clip, without_query};
 use super::{Page, Tab};
+use crate::boundary::BLOCKED;
 use crate::engine::{ABORTED, BodyPart, FrameId, Headers, MAX_BODY_BYTES, NetworkEvent, Request, RequestKey, Response};
 use crate::error::{Kind, Result, fail};
 
@@ -81,6 +82,10 @@ impl Exchange {
         matches!(&self.progress, Progress::Failed(reason) if reason != ABORTED) || self.status() >= Some(400)
     }
 
+    pub fn is_blocked(&self) -> bool {
+        matches!(&self.progress, Progress::Failed(reason) if reason == BLOCKED)
+    }
+
     pub fn is_write(&self) -> bool {
         !matches!(self.request.method.as_str(), "GET" | "HEAD" | "OPTIONS")
     }
@@ -120,8 +125,14 @@ impl NetworkLog {
         event: NetworkEvent,
     ) -> Option<&Exchange> {
         if let NetworkEvent::Request(request) = event {
+            // The proxy is certain to refuse it, and the action's reply must not depend on how soon.
+            let (is_blocked, id) =
+                (tab.browser().gate.get().is_some_and(|gate| gate.screen(&request.url)), key.id.clone());
             self.start(tab, time, page_url, in_action, key, request);
-            return None;
+            let blocked = self.exchanges.back_mut().filter(|exchange| is_blocked && exchange.key.id == id)?;
+            blocked.decided = time;
+            blocked.end(Progress::Failed(BLOCKED.into()));
+            return Some(blocked);
         }
         let Some(index) = self.exchanges.iter().rposition(|exchange| exchange.key.id == key.id) else {
             if let NetworkEvent::WireHeaders { response: false, headers } = event {
@@ -134,12 +145,17 @@ impl NetworkLog {
         let had_failed = exchange.is_failure();
         match event {
             NetworkEvent::Request(_) => {}
+            NetworkEvent::Failed { .. } if exchange.is_blocked() => {}
             NetworkEvent::WireHeaders { response: false, headers } => exchange.request.headers = headers,
             NetworkEvent::WireHeaders { response: true, headers } => match &mut exchange.response {
                 Some(response) => response.headers = headers,
                 None => exchange.wire_response_headers = Some(headers),
             },
             NetworkEvent::Response(mut response) => {
+                if let Some(gate) = tab.browser().gate.get().filter(|_| exchange.is_blocked()) {
+                    gate.retract(&exchange.request.url);
+                    exchange.progress = Progress::Pending;
+                }
                 response.headers = exchange.wire_response_headers.take().unwrap_or(response.headers);
                 (exchange.key, exchange.response, exchange.decided) = (key, Some(response), time);
                 exchange.waited = exchange.at.elapsed().ok();
@@ -151,7 +167,8 @@ impl NetworkLog {
             }
             NetworkEvent::Failed { reason } => {
                 exchange.decided = time;
-                exchange.end(Progress::Failed(reason));
+                let obstacle = tab.browser().obstacle_to(&exchange.request.url).filter(|_| reason != ABORTED);
+                exchange.end(Progress::Failed(obstacle.map_or(reason, Into::into)));
             }
         }
         (!had_failed && exchange.is_failure()).then_some(exchange)

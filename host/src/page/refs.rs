@@ -125,6 +125,13 @@ impl RefTable {
     }
 }
 
+impl Tab {
+    /// The role and name that a ref was shown with.
+    pub fn shown_as(&self, reference: Ref) -> Option<String> {
+        Some(self.refs.lock().meanings.get(&reference)?.identity.as_ref()?.describe())
+    }
+}
+
 impl Page {
     /// The number of the node's ref. It keeps the one it has for as long as it means the same.
     pub fn reference(&self, node: NodeId) -> Result<u64> {

@@ -111,6 +111,10 @@ impl Rules {
 
 impl Tab {
     pub(super) fn on_paused(self: &Arc<Self>, key: RequestKey, request: &Request) {
+        // A mock would put a document on an origin that the session may not reach.
+        if self.browser().gate.get().is_some_and(|gate| gate.blocks(&request.url)) {
+            return self.browser().engine().resume(&key, Ruling::Block);
+        }
         let (delay, ruling) = self.state().rules.rule(request);
         let tab = self.clone();
         tokio::spawn(async move {

@@ -1,6 +1,7 @@
 //! A watched tab: what its events have told us, and a way to wait for more.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -33,6 +34,8 @@ pub struct Tab {
     pub(super) reading: tokio::sync::Mutex<()>,
     pub(super) latest: Mutex<Reading>,
     pub(super) refs: Mutex<RefTable>,
+    /// The session that used it last writes no files.
+    pub(super) discards_downloads: AtomicBool,
 }
 
 #[derive(Default)]
@@ -51,6 +54,7 @@ pub(super) struct State {
     pub network: NetworkLog,
     pub pointer: Option<Point>,
     pub rules: Rules,
+
     pub emulation: Emulation,
     pub permissions: BTreeSet<(String, String)>,
     held_until: Option<Instant>,
@@ -73,6 +77,8 @@ pub(super) struct Chooser {
 #[derive(Default)]
 pub(super) struct Frame {
     pub document: Option<Arc<Document>>,
+    /// Its URL, if that is a file's.
+    pub local_url: Option<String>,
     /// When the navigation that has yet to bring a document began.
     pub navigating_since: Option<u64>,
     /// When the current document came; 0 if before we watched.
@@ -102,6 +108,7 @@ impl Tab {
             reading: tokio::sync::Mutex::default(),
             latest: Mutex::default(),
             refs: Mutex::default(),
+            discards_downloads: opener.is_some_and(|opener| opener.discards_downloads.load(Ordering::Relaxed)).into(),
         })
     }
 
@@ -253,13 +260,20 @@ impl State {
             FrameEvent::Detached => {}
             FrameEvent::NavigationStarted => self.frames.entry(id).or_default().navigating_since = Some(time),
             FrameEvent::Committed { url } => {
+                let local_url = super::file_rules::is_local(&url).then(|| url.clone());
                 if is_top {
                     self.drop_documents();
                     (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
                 }
                 self.frames.insert(
                     id,
-                    Frame { committed_at: time, arrived_at: time, stage: Stage::Committed, ..Frame::default() },
+                    Frame {
+                        local_url,
+                        committed_at: time,
+                        arrived_at: time,
+                        stage: Stage::Committed,
+                        ..Frame::default()
+                    },
                 );
             }
             FrameEvent::NavigationStopped => {

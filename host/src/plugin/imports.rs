@@ -242,10 +242,12 @@ impl bindings::files::Host for Guest {
     }
 
     async fn write(&mut self, path: String, contents: Vec<u8>) -> Result<String> {
+        self.granted(Capability::Files)?.page.file_rules().check_writing()?;
         self.with_files(|files| files.write(&path, &contents))
     }
 
     async fn remove(&mut self, path: String) -> Result<()> {
+        self.granted(Capability::Files)?.page.file_rules().check_writing()?;
         self.with_files(|files| files.remove(&path))
     }
 

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::{Files, Hub, Instance, Place, Session, Settings, Tabs, Wish};
 use crate::browser::registry::{Holder, Seat};
 use crate::error::{Kind, Result, fail};
-use crate::page::{Browser, Page, Refs, Tab};
+use crate::page::{Browser, Page, Tab};
 use crate::plugin::Plugins;
 
 pub struct Call {
@@ -24,7 +24,7 @@ pub struct Call {
     plugins: Plugins,
     progress: UnboundedSender<String>,
     /// The browsers that must not close for idleness before this call ends.
-    held: Mutex<Vec<Arc<Instance>>>,
+    pub(super) held: Mutex<Vec<Arc<Instance>>>,
     /// The running tool goes to a URL, so a new tab serves it as well as one that was lost.
     brings_url: AtomicBool,
 }
@@ -39,9 +39,12 @@ impl Call {
         progress: UnboundedSender<String>,
     ) -> Self {
         let settings = Arc::new(settings);
+        let session = hub.session(&settings.session);
         Self {
-            session: hub.session(&settings.session),
-            files: Arc::new(Files::new(settings.clone(), &hub.data_folder, typed)),
+            files: Arc::new(
+                Files::new(settings.clone(), &hub.data_folder, typed).remembering(session.opened_folders.clone()),
+            ),
+            session,
             plugins: hub.plugins(&settings),
             hub,
             settings,
@@ -58,10 +61,6 @@ impl Call {
 
     pub fn plugins(&self) -> &Plugins {
         &self.plugins
-    }
-
-    pub fn refs(&self) -> &Arc<Refs> {
-        &self.hub.refs
     }
 
     /// Tells the client what a long call is doing.
@@ -164,14 +163,15 @@ impl Call {
     }
 
     pub fn page(&self, tab: Arc<Tab>, timeout: Duration) -> Page {
-        // A ref may lead to a browser other than the session's.
-        let browser = tab.browser();
-        let has_tab = |instance: &&Arc<Instance>| instance.connection().is_some_and(|own| Arc::ptr_eq(&own, browser));
-        let instance = self.hub.instances.lock().iter().find(has_tab).cloned();
-        instance.iter().for_each(|instance| self.hold(instance));
-        let files = self.files.clone();
-        let artifacts = Arc::new(move || files.artifact_folder());
-        Page::new(tab, self.session.viewer.clone(), Arc::new(self.plugins.clone()), artifacts, timeout)
+        self.instance_of(&tab).iter().for_each(|instance| self.hold(instance));
+        Page::new(tab, self.session.viewer.clone(), Arc::new(self.plugins.clone()), self.files.clone(), timeout)
+    }
+
+    /// A ref may lead to a browser other than the session's.
+    pub(super) fn instance_of(&self, tab: &Tab) -> Option<Arc<Instance>> {
+        let has_tab =
+            |instance: &&Arc<Instance>| instance.connection().is_some_and(|own| Arc::ptr_eq(&own, tab.browser()));
+        self.hub.instances.lock().iter().find(has_tab).cloned()
     }
 
     pub(super) fn hold(&self, instance: &Arc<Instance>) {

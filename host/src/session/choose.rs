@@ -6,7 +6,7 @@ use url::Url;
 
 use super::{Call, Front, Hub, Instance, fresh_word};
 use crate::browser::launch::{self, Plan};
-use crate::browser::registry::{self, Lifetime, Origin, Owner, Record};
+use crate::browser::registry::{self, Bounds, Lifetime, Origin, Owner, Record};
 use crate::browser::remote::Remote;
 use crate::browser::{BrowserKind, Choice, Installed, Profile, Selector};
 use crate::config::{self, Config};
@@ -88,8 +88,7 @@ impl Call {
             _ if last.is_running() => Choice::Instance(last.name.clone()),
             // It died. Going on in another browser or profile could use the wrong logins.
             Origin::Launched(launched) => {
-                let name = launched.profile.file_name().unwrap_or_default().to_string_lossy().into();
-                wanted.profile = Some(if last.is_isolated() { Profile::Isolated } else { Profile::Named(name) });
+                wanted.profile = last.profile();
                 wanted.headless |= launched.headless;
                 Choice::Executable(launched.executable.clone())
             }
@@ -100,7 +99,10 @@ impl Call {
         Ok(wanted)
     }
 
-    fn fits(&self, instance: &Instance, profile: Option<&Profile>) -> bool {
+    pub(super) fn fits(&self, instance: &Instance, profile: Option<&Profile>) -> bool {
+        if instance.boundary() != self.settings.boundary.as_ref() {
+            return false;
+        }
         let Some(profile) = profile else { return true };
         instance.launched().is_some_and(|launched| match profile.folder(&self.settings.config_folder, launched.kind) {
             Some(folder) => folder == launched.profile,
@@ -118,8 +120,13 @@ impl Call {
             Some(Choice::Kind(kind)) => of_kind(*kind),
             Some(Choice::Executable(path)) => of_kind(Installed::at(&self.settings.working_folder.join(path))?.kind),
             Some(Choice::Instance(name)) => match instances.iter().find(|instance| instance.name == *name) {
-                Some(instance) if self.fits(instance, wanted.profile.as_ref()) => Some(instance),
-                Some(_) => fail!(PolicyDenied, "{name} does not run on the profile that --profile asks for"),
+                Some(instance)
+                    if self.may_reach(instance)
+                        && (wanted.profile.is_none() || self.fits(instance, wanted.profile.as_ref())) =>
+                {
+                    Some(instance)
+                }
+                Some(_) => return Err(self.out_of_reach(name)),
                 None => fail!(
                     BrowserNotFound,
                     "{name:?} is neither a running browser (see `list-running`) nor chrome, edge, chromium, brave or firefox"
@@ -163,12 +170,20 @@ impl Call {
         let name = fresh_name(&kind.to_string(), &instances);
         let scratch = self.hub.data_folder.join("browsers").join(&name);
         self.progress(format!("starting {kind}"));
-        let plan = Plan { installed, profile, headless: wanted.headless, scratch: scratch.clone(), environment };
+        let boundary = self.settings.boundary.as_ref();
+        let proxy =
+            boundary.map(|boundary| super::bounded::start_proxy(&self.hub.registry, boundary, 0)).transpose()?;
+        let bounds = boundary
+            .zip(proxy.as_ref())
+            .map(|(boundary, proxy)| Bounds { boundary: boundary.clone(), proxy_port: proxy.port() });
+        let plan =
+            Plan { bounds, installed, profile, headless: wanted.headless, scratch: scratch.clone(), environment };
         let (launched, mut child) = launch::spawn(plan).inspect_err(|_| drop(std::fs::remove_dir_all(&scratch)))?;
         let instance = self.hub.register(name, Origin::Launched(launched.clone()), lifetime).inspect_err(|_| {
             launched.process.kill();
             launched.clear_up();
         })?;
+        *instance.proxy.lock() = proxy.map(Arc::new);
         instances.push(instance.clone());
         let (hub, watched, plugins) = (self.hub.clone(), instance.clone(), self.plugins().clone());
         tokio::spawn(async move { plugins.warm_up(kind.engine()).await });
@@ -181,6 +196,9 @@ impl Call {
     }
 
     async fn attach(&self, url: &Url, wanted: &Wanted) -> Result<(Arc<Instance>, bool)> {
+        if self.settings.boundary.is_some() {
+            return Err(self.out_of_reach("a browser that someone else runs"));
+        }
         if wanted.profile.is_some() {
             fail!(PolicyDenied, "--profile cannot apply to a browser that someone else runs");
         }

@@ -59,6 +59,7 @@ impl Instance {
                 }
                 Err(error)
             })?;
+            self.prove_boundary(&browser).await?;
             Tabs { instance: self.clone(), browser: browser.clone() }.recover().await?;
             *self.connection.lock() = Some(browser.clone());
             Ok(browser)

@@ -6,17 +6,21 @@ use std::sync::Arc;
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, OpenOptions};
+use parking_lot::Mutex;
 use url::Url;
 
 use super::{Artifacts, Settings};
 use crate::disk::{self, failed};
 use crate::error::{Kind, Result, fail};
+use crate::page::FileRules;
 
 pub struct Files {
     settings: Arc<Settings>,
     data_folder: PathBuf,
     /// The words typed on the command line. One that is a path allows itself.
     typed: Vec<String>,
+    /// A local page whose URL was typed may go on to the pages in its folder, in later calls too.
+    opened_folders: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 /// A path without links or `..`, inside a folder that it must not leave.
@@ -27,7 +31,26 @@ struct Permit {
 
 impl Files {
     pub fn new(settings: Arc<Settings>, data_folder: &Path, typed: Vec<String>) -> Self {
-        Self { settings, data_folder: data_folder.into(), typed }
+        Self { settings, data_folder: data_folder.into(), typed, opened_folders: Arc::default() }
+    }
+
+    pub(super) fn remembering(self, opened_folders: Arc<Mutex<Vec<PathBuf>>>) -> Self {
+        Self { opened_folders, ..self }
+    }
+
+    /// The folders that are open without anyone having named them.
+    pub fn workspaces(&self) -> Vec<PathBuf> {
+        let Settings { working_folder, roots, .. } = &*self.settings;
+        let workspaces = if roots.is_empty() { std::slice::from_ref(working_folder) } else { roots };
+        workspaces.iter().map(|folder| resolved(folder)).filter(|folder| !self.is_too_wide(folder)).collect()
+    }
+
+    /// Whether it is or holds the home folder, or is a whole disk.
+    fn is_too_wide(&self, folder: &Path) -> bool {
+        let environment = &self.settings.environment;
+        let home = environment.get("HOME").or(environment.get("USERPROFILE")).map(PathBuf::from);
+        folder.parent().is_none()
+            || home.or_else(std::env::home_dir).is_some_and(|home| resolved(&home).starts_with(folder))
     }
 
     /// The checked absolute path of an existing file.
@@ -45,20 +68,21 @@ impl Files {
         permit.open_root().and_then(|(root, rest)| root.read(rest)).map_err(failed("read", &permit.path))
     }
 
-    /// Refuses a URL that would show a file which may not be read.
+    /// Refuses a URL that a tool may not go to: one outside the boundary, or a file that may not be read.
     pub fn check_url(&self, url: &Url) -> Result<()> {
-        match url.scheme() {
-            "file" => match url.to_file_path() {
-                Ok(path) => self.permit(&path).map(drop),
-                Err(()) => fail!(PolicyDenied, "{url} is not a file on this machine"),
-            },
-            "view-source" | "jar" => {
-                let inner =
-                    Url::parse(url.path()).map_err(|cause| Kind::InvalidArgument.error(format!("{url}: {cause}")))?;
-                self.check_url(&inner)
-            }
-            _ => Ok(()),
+        if url.scheme() == "javascript" {
+            fail!(PolicyDenied, "a javascript: URL is a script, not a page; use eval");
         }
+        self.settings.boundary.iter().try_for_each(|boundary| boundary.check(url))?;
+        let Some(path) = file_shown_by(url)? else { return Ok(()) };
+        let Permit { root, path } = self.permit(&path)?;
+        if root == path {
+            let folder = path.parent().filter(|folder| path.is_file() && !self.is_too_wide(folder)).unwrap_or(&path);
+            let mut opened = self.opened_folders.lock();
+            opened.retain(|known| known != folder);
+            opened.extend((!self.is_too_wide(folder)).then(|| folder.into()));
+        }
+        Ok(())
     }
 
     /// Writes a whole file in one step, creating its folder. A `private` one has mode 0600.
@@ -97,9 +121,12 @@ impl Files {
     }
 
     fn permit(&self, given: &Path) -> Result<Permit> {
+        self.permit_with(given, &[])
+    }
+
+    fn permit_with(&self, given: &Path, more_folders: &[PathBuf]) -> Result<Permit> {
         let Settings { config_folder, working_folder, roots, plugin_folders, allowed_paths, .. } = &*self.settings;
-        let workspaces = if roots.is_empty() { std::slice::from_ref(working_folder) } else { roots };
-        let absolute = |path: &Path| resolved(&workspaces[0].join(path));
+        let absolute = |path: &Path| resolved(&roots.first().unwrap_or(working_folder).join(path));
         let path = absolute(given);
         let holding = |folder: &PathBuf| Some(resolved(folder)).filter(|folder| path.starts_with(folder));
         if path.components().any(|part| part == Component::ParentDir) {
@@ -113,18 +140,13 @@ impl Files {
             fail!(PolicyDenied, "{} is in one of browser-control's own folders, which no tool reaches", path.display());
         }
 
-        let environment = &self.settings.environment;
-        let home = environment.get("HOME").or(environment.get("USERPROFILE")).map(PathBuf::from);
-        let home = home.or_else(std::env::home_dir).as_ref().and_then(holding);
-        let too_wide =
-            |root: &PathBuf| root.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(root));
         let typed = self.typed.iter().map(|word| match Url::parse(word).ok().filter(|url| url.scheme() == "file") {
             Some(url) => resolved(&url.to_file_path().unwrap_or_default()),
             None => absolute(word.as_ref()),
         });
         let root = in_artifacts
-            .or_else(|| workspaces.iter().filter_map(holding).find(|root| !too_wide(root)))
-            .or_else(|| allowed_paths.iter().find_map(holding))
+            .or_else(|| self.workspaces().iter().find_map(holding))
+            .or_else(|| allowed_paths.iter().chain(more_folders).find_map(holding))
             .or_else(|| typed.into_iter().find(|typed| *typed == path));
         let Some(root) = root else {
             let elsewhere = artifacts.map(|folder| format!("use {}, or ", folder.display())).unwrap_or_default();
@@ -132,6 +154,34 @@ impl Files {
             fail!(PolicyDenied, "{path} is outside this session's folders; {elsewhere}have the user add --allow-path");
         };
         Ok(Permit { root, path })
+    }
+}
+
+impl FileRules for Files {
+    fn artifact_folder(&self) -> Result<PathBuf> {
+        Self::artifact_folder(self)
+    }
+
+    fn check_writing(&self) -> Result<()> {
+        self.artifacts().map(drop)
+    }
+
+    fn check_source(&self, url: &Url) -> Result<()> {
+        let Some(path) = file_shown_by(url)? else { return Ok(()) };
+        self.permit_with(&path, &self.opened_folders.lock().clone()).map(drop)
+    }
+}
+
+fn file_shown_by(url: &Url) -> Result<Option<PathBuf>> {
+    match url.scheme() {
+        "file" => match url.to_file_path() {
+            Ok(path) => Ok(Some(path)),
+            Err(()) => fail!(PolicyDenied, "{url} is not a file on this machine"),
+        },
+        "view-source" | "jar" => file_shown_by(
+            &Url::parse(url.path()).map_err(|cause| Kind::InvalidArgument.error(format!("{url}: {cause}")))?,
+        ),
+        _ => Ok(None),
     }
 }
 

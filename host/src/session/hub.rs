@@ -49,6 +49,7 @@ impl Hub {
                 record.lifetime.idle_timeout = Some(Duration::ZERO);
             }
             let instance = Instance::new(record, registry.clone(), refs.clone(), false)?;
+            instance.resume_proxy();
             if instance.is_running() { instances.push(instance) } else { instance.bury() }
         }
         registry.restart_refs_if_unused()?;

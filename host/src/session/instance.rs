@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::boundary::Proxy;
 use crate::browser::launch;
 use crate::browser::registry::{self, Claim, Holder, Launched, Origin, Record, Registry};
 use crate::browser::remote::Remote;
@@ -32,6 +33,8 @@ pub struct Instance {
     pub(super) remote: OnceLock<Remote>,
     pub(super) connecting: tokio::sync::Mutex<()>,
     pub(super) connection: Mutex<Option<Arc<Browser>>>,
+    /// Of a bounded browser, for as long as that runs.
+    pub(super) proxy: Mutex<Option<Arc<Proxy>>>,
     pub(super) claims: Mutex<BTreeMap<Holder, Claim>>,
     /// The document of each claimed tab whose fingerprint is on record.
     pub(super) fingerprinted: Mutex<BTreeMap<TabId, u64>>,
@@ -62,6 +65,7 @@ impl Instance {
             remote: OnceLock::new(),
             connecting: tokio::sync::Mutex::default(),
             connection: Mutex::default(),
+            proxy: Mutex::default(),
             claims: Mutex::new(claims),
             fingerprinted: Mutex::default(),
             spare_tabs: Mutex::default(),
@@ -192,6 +196,7 @@ impl Instance {
         if let Err(error) = self.registry.remove_browser(&self.name) {
             tracing::warn!("{error}");
         }
+        self.proxy.lock().take();
         self.connection.lock().take();
         self.gone.cancel();
     }

@@ -3,12 +3,14 @@
 //! A daemon has one [`Hub`], which holds an [`Instance`] for each browser and a [`Session`] for each client or shell
 //! session. A [`Call`] joins them for one tool call.
 
+mod bounded;
 mod call;
 mod choose;
 mod connect;
 mod files;
 mod hub;
 mod instance;
+mod policy;
 pub mod recording;
 mod settings;
 mod tabs;
@@ -24,19 +26,22 @@ pub use self::choose::Wish;
 pub use self::files::Files;
 pub use self::hub::{Attendance, Hub};
 pub use self::instance::Instance;
+pub use self::policy::{Provenance, Sources};
 pub use self::settings::{Artifacts, Front, Settings, ToolSet};
 pub use self::tabs::Tabs;
 use crate::error::{Kind, Result};
 use crate::page::Viewer;
 
 /// For commands that the browser answers without asking a page.
-const BROWSER_PATIENCE: Duration = Duration::from_secs(10);
+pub const BROWSER_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Session {
     pub key: String,
     pub viewer: Arc<Viewer>,
     pub recording: Mutex<recording::Recording>,
     place: Mutex<Option<Place>>,
+    /// The folders of the local pages that the user has opened by typing their URL.
+    opened_folders: Arc<Mutex<Vec<std::path::PathBuf>>>,
     /// Connected MCP clients. A shell session has none.
     attendants: AtomicUsize,
     /// Held while taking a first tab, so that calls which start together share it.
@@ -57,6 +62,7 @@ impl Session {
             viewer: Viewer::new(),
             recording: Mutex::default(),
             place: Mutex::new(place),
+            opened_folders: Arc::default(),
             attendants: AtomicUsize::new(0),
             taking_tab: tokio::sync::Mutex::default(),
         })

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Sources;
+use crate::boundary::Boundary;
 use crate::browser::{Environment, Profile};
 use crate::process::Process;
 
@@ -28,6 +30,13 @@ pub struct Settings {
     pub plugin_folders: Vec<PathBuf>,
     pub artifacts: Artifacts,
     pub allowed_paths: Vec<PathBuf>,
+    /// `None` allows every origin.
+    pub boundary: Option<Boundary>,
+    /// Calls are explained and not run.
+    pub explain: bool,
+    /// Known once [`Self::complete`] has run.
+    #[serde(skip)]
+    pub sources: Sources,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What a tool is. One definition yields its MCP listing, its subcommand and its reference entry.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
@@ -22,6 +23,11 @@ pub trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
     const SET: ToolSet = ToolSet::Default;
     /// The arguments that the command line takes without a flag, in order. `element` is a ref or a selector.
     const POSITIONALS: &[&str] = &[];
+
+    /// How long it may take, if no argument says.
+    const TIME_LIMIT: Option<Duration> = Some(super::page::READ_TIMEOUT);
+    /// Defaults that `run` applies to absent arguments, as JSON. Stating them in the schema would cost a model tokens.
+    const DEFAULTS: &str = "{}";
 
     fn run(self, call: &Call) -> impl Future<Output = Result<Reply>> + Send;
 }
@@ -45,12 +51,18 @@ pub struct Tool {
     pub positionals: Vec<String>,
     pub effect: Effect,
     pub set: ToolSet,
+    pub time_limit: Option<Duration>,
+    /// What absent arguments stand for.
+    pub defaults: Arguments,
+    /// Checks the arguments' types without running anything.
+    pub validate: fn(&Tool, &Arguments) -> Result<()>,
     pub handler: Handler,
 }
 
 impl Tool {
     pub fn of<D: Definition>() -> Self {
-        let mut schema = schema_of::<D>();
+        let (mut schema, mut defaults) = schema_and_defaults::<D>();
+        defaults.extend(serde_json::from_str::<Arguments>(D::DEFAULTS).expect("the defaults are a JSON object"));
         let description = schema.shift_remove("description");
         Self {
             name: D::NAME.into(),
@@ -59,6 +71,9 @@ impl Tool {
             positionals: D::POSITIONALS.iter().map(|&name| name.into()).collect(),
             effect: D::EFFECT,
             set: D::SET,
+            time_limit: D::TIME_LIMIT,
+            defaults,
+            validate: |_, arguments| parse::<D>(arguments.clone()).map(drop),
             handler: Arc::new(|call, arguments| Box::pin(async move { parse::<D>(arguments)?.run(call).await })),
         }
     }
@@ -67,14 +82,19 @@ impl Tool {
         self.schema.get("properties").and_then(Value::as_object).into_iter().flatten()
     }
 
-    /// Runs the tool. An argument that it does not declare is refused, so that none is silently ignored.
     pub async fn run(&self, call: &Call, mut arguments: Arguments) -> Result<Reply> {
+        self.check(&mut arguments)?;
+        (self.handler)(call, arguments).await
+    }
+
+    /// An argument that the tool does not declare is refused, so that none is silently ignored. A null is not given.
+    pub fn check(&self, arguments: &mut Arguments) -> Result<()> {
         arguments.retain(|_, value| !value.is_null());
         if let Some(unknown) = arguments.keys().find(|&given| self.properties().all(|(name, _)| name != given)) {
             let known: Vec<_> = self.properties().map(|(name, _)| name.as_str()).collect();
             fail!(InvalidArgument, "{} has no argument {unknown:?}; it takes: {}", self.name, known.join(", "));
         }
-        (self.handler)(call, arguments).await
+        (self.validate)(self, arguments)
     }
 }
 
@@ -118,13 +138,23 @@ pub fn parse<T: DeserializeOwned>(arguments: Arguments) -> Result<T> {
     })
 }
 
-pub fn schema_of<T: JsonSchema>() -> Map<String, Value> {
+fn schema_and_defaults<T: JsonSchema>() -> (Map<String, Value>, Arguments) {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let defaults = defaults_of(&schema);
     condense(&mut schema);
-    let Value::Object(mut schema) = schema else { return Map::new() };
+    let Value::Object(mut schema) = schema else { return Default::default() };
     schema.entry("properties").or_insert_with(|| Map::new().into());
-    schema
+    (schema, defaults)
+}
+
+/// To be read before [`condense`] drops some.
+pub fn defaults_of(schema: &Value) -> Arguments {
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties
+        .filter(|(_, property)| !property["default"].is_null())
+        .map(|(name, property)| (name.clone(), property["default"].clone()))
+        .collect()
 }
 
 /// Drops what costs a model bytes and tells it nothing.

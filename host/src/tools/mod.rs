@@ -21,7 +21,7 @@ use crate::session::{Call, Front};
 /// The commands that are not generated from a tool. No plugin's tool may take one of these names, or an alias.
 #[rustfmt::skip]
 pub const COMMAND_NAMES: &[&str] = &[
-    "call", "completions", "contract", "cookies", "curl", "daemon", "doctor", "fetch", "get", "help", "list-installed",
+    "call", "completions", "contract", "cookies", "curl", "daemon", "doctor", "explain", "fetch", "get", "help", "list-installed",
     "list-running", "mcp", "parity", "plugin", "replay", "set", "show", "start", "state", "status", "stop", "storage",
     "tab", "targets", "unset", "wait", "wait-for-cookie",
 ];
@@ -65,24 +65,28 @@ pub fn short_name(name: &str) -> &str {
     name.strip_prefix("browser_").unwrap_or(name)
 }
 
+pub async fn offered(call: &Call, name: &str) -> Result<Tool> {
+    match find(call.plugins(), name).await {
+        Some(tool) if tool.set <= call.settings.tools => Ok(tool),
+        Some(tool) if tool.set != ToolSet::Shell => {
+            fail!(PolicyDenied, "{name} is not offered here; the user can start the server with `--tools all`")
+        }
+        _ => {
+            let lost = plugin::offer(call.plugins()).await.problems.into_iter().take(3);
+            let lost: String = lost.map(|(_, problem)| format!("\n{}", problem.message)).collect();
+            fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools{lost}")
+        }
+    }
+}
+
 /// Runs a tool, if the session is offered it. Boxed, since `batch` calls it in turn.
 pub fn dispatch<'a>(call: &'a Call, name: &'a str, arguments: Arguments) -> BoxFuture<'a, Result<Reply>> {
     Box::pin(async move {
-        let tool = match find(call.plugins(), name).await {
-            Some(tool) if tool.set <= call.settings.tools => tool,
-            Some(tool) if tool.set != ToolSet::Shell => {
-                fail!(PolicyDenied, "{name} is not offered here; the user can start the server with `--tools all`")
-            }
-            _ => {
-                let lost = plugin::offer(call.plugins()).await.problems.into_iter().take(3);
-                let lost: String = lost.map(|(_, problem)| format!("\n{}", problem.message)).collect();
-                fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools{lost}")
-            }
-        };
+        let tool = offered(call, name).await?;
         call.set_brings_url(arguments.get("url").is_some_and(|url| url.is_string()));
         let mut reply = record::run(call, &tool, arguments).await?;
         if call.settings.front == Front::Shell
-            && let Some(image) = reply.image.take()
+            && let Some(image) = reply.image.take_if(|image| image.media_type.starts_with("image/"))
         {
             save_for_shell(call, short_name(&tool.name), image, &mut reply)?;
         }

@@ -7,9 +7,9 @@ use clap::ValueEnum;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::definition::{Arguments, Effect, Image, Reply, Tool, ToolSet, condense, parse};
+use super::definition::{Arguments, Effect, Image, Reply, Tool, ToolSet, condense, defaults_of, parse};
 use super::page::{READ_TIMEOUT, TabChoice, parse_duration};
-use crate::error::{Kind, Result};
+use crate::error::{Kind, Result, fail};
 use crate::page::{Element, Page};
 use crate::plugin::{Offer, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
 use crate::session::Call;
@@ -52,6 +52,7 @@ impl From<PluginTool> for Tool {
     fn from(tool: PluginTool) -> Self {
         let ToolDescription { name, summary, schema, positionals, effect, attributes } = (*tool.description).clone();
         let mut schema = Value::Object(schema);
+        let defaults = defaults_of(&schema);
         condense(&mut schema);
         for name in ADDED.into_iter().filter(|&name| name != "max_age" || attributes.contains_key("max-age")) {
             schema["properties"][name] = json!({"type": "string"});
@@ -67,9 +68,35 @@ impl From<PluginTool> for Tool {
                 ToolEffect::Destructive => Effect::Destructive,
             },
             set: attributes.get("set").and_then(|set| ToolSet::from_str(set, false).ok()).unwrap_or_default(),
+            time_limit: Some(timeout(&tool.description)),
+            defaults,
+            validate,
             handler: Arc::new(move |call, arguments| Box::pin(run(tool.clone(), call, arguments))),
         }
     }
+}
+
+/// As much as the schema's top level tells. The plugin checks the rest when it runs.
+fn validate(tool: &Tool, arguments: &Arguments) -> Result<()> {
+    let mut required =
+        tool.schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    if let Some(missing) = required.find(|&name| !arguments.contains_key(name)) {
+        fail!(InvalidArgument, "missing field `{missing}`");
+    }
+    for (name, schema, value) in
+        tool.properties().filter_map(|(name, schema)| Some((name, schema, arguments.get(name)?)))
+    {
+        let has_type = match schema["type"].as_str() {
+            Some("string") => value.is_string(),
+            Some("boolean") => value.is_boolean(),
+            Some("integer" | "number") => value.is_number(),
+            _ => true,
+        };
+        if !has_type || schema["enum"].as_array().is_some_and(|choices| !choices.contains(value)) {
+            fail!(InvalidArgument, "{name}: expected {}", schema.get("enum").unwrap_or(&schema["type"]));
+        }
+    }
+    Ok(())
 }
 
 async fn run(tool: PluginTool, call: &Call, mut arguments: Arguments) -> Result<Reply> {

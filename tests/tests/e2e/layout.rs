@@ -10,7 +10,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("cli", &["mcp", "daemon", "contract", "tools", "session", "plugin", "page", "browser", "engine"]),
     ("mcp", &["daemon", "contract", "tools", "session"]),
     ("daemon", &["contract", "tools", "session"]),
-    ("contract", &["tools", "session", "page", "browser", "engine"]),
+    ("contract", &["tools", "session", "plugin", "page", "browser", "engine"]),
     ("tools", &["session", "plugin", "page", "browser", "engine"]),
     ("session", &["plugin", "page", "browser", "engine"]),
     ("plugin", &["page", "engine"]),
@@ -20,7 +20,7 @@ const LAYERS: &[(&str, &[&str])] = &[
 ];
 
 /// Each may import those after it.
-const FOUNDATION: &[&str] = &["config", "process", "disk", "error"];
+const FOUNDATION: &[&str] = &["boundary", "config", "process", "disk", "error"];
 
 #[test]
 fn imports_run_one_way() {

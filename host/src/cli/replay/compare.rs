@@ -51,9 +51,9 @@ pub async fn run(shell: &Shell, script: &Script, engines: &[String], report: Opt
     let (names, run) = ([&**one, &**other], disk::random_hex::<4>());
     let path = match report {
         Some(path) => path.into(),
-        None => shell.files("").artifact_folder()?.join(format!("replay-{run}.html")).display().to_string(),
+        None => shell.files("")?.artifact_folder()?.join(format!("replay-{run}.html")).display().to_string(),
     };
-    shell.files(&path).check_writable(&path)?;
+    shell.files(&path)?.check_writable(&path)?;
 
     let shells = [0, 1].map(|side| own_browser(shell, names[side], &format!("replay-{run}-{side}")));
     let played = play(&shells, script).await;
@@ -69,7 +69,7 @@ pub async fn run(shell: &Shell, script: &Script, engines: &[String], report: Opt
         Some(last) => format!("step {} failed in both browsers: {}", moments.len(), last.step),
     };
     let details = last.map(|last| report::differences(names, last)).unwrap_or_default();
-    let path = shell.files(&path).write(&path, report::html(&verdict, names, &moments).as_bytes(), true)?;
+    let path = shell.files(&path)?.write(&path, report::html(&verdict, names, &moments).as_bytes(), true)?;
     let data = json!({"same": last.is_none(), "step": last.map(|_| moments.len()), "details": details, "report": path});
     shell.report(&data, |_| format!("{verdict}\n{details}report: {}", path.display()))?;
     Ok(if last.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

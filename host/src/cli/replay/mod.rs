@@ -45,7 +45,7 @@ impl Command {
             fail!(InvalidArgument, "that would overwrite the recording; name another file");
         }
         if let Some(path) = &self.export {
-            let path = shell.files(path).write(path, playwright::test(&script)?.as_bytes(), false)?;
+            let path = shell.files(path)?.write(path, playwright::test(&script)?.as_bytes(), false)?;
             return shell.report(&json!({"path": path}), |_| format!("wrote {}", path.display()));
         }
         if let Some(name) = script.secrets().find(|name| std::env::var(name).is_err()) {

@@ -106,7 +106,8 @@ impl Definition for List {
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
-        let instances = call.hub.instances();
+        let mut instances = call.hub.instances();
+        instances.retain(|instance| call.may_reach(instance));
         Ok(Reply::json(instances.iter().map(|instance| merged(summary(instance), json!({"alive": true}))).collect()))
     }
 }
@@ -117,6 +118,7 @@ pub struct Show {}
 
 impl Definition for Show {
     const NAME: &str = "browser_show";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::Additive;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -217,7 +219,13 @@ impl Definition for Stop {
             let is_own = |instance: &Instance| {
                 let of_kind = |kind: &Choice| instance.launched().is_some_and(|own| *kind == Choice::Kind(own.kind));
                 let owned = instance.owner().as_ref() == Some(&call.session.key);
-                owned && call.settings.profile.is_none() && kind.as_ref().is_none_or(of_kind)
+                owned
+                    && call
+                        .settings
+                        .profile
+                        .as_ref()
+                        .is_none_or(|profile| *profile == crate::browser::Profile::Isolated)
+                    && kind.as_ref().is_none_or(of_kind)
             };
             match instances.iter().any(|instance| is_own(instance)) {
                 true => instances.retain(|instance| is_own(instance)),

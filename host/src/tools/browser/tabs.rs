@@ -1,5 +1,7 @@
 //! Listing, opening, choosing and closing tabs.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,6 +20,7 @@ pub struct List {}
 
 impl Definition for List {
     const NAME: &str = "browser_tab_list";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::ReadOnly;
     const SET: ToolSet = ToolSet::Core;
 
@@ -98,6 +101,7 @@ pub struct Select {
 
 impl Definition for Select {
     const NAME: &str = "browser_tab_select";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::Additive;
     const SET: ToolSet = ToolSet::Core;
     const POSITIONALS: &[&str] = &["target_id"];
@@ -118,6 +122,7 @@ pub struct Close {
 
 impl Definition for Close {
     const NAME: &str = "browser_tab_close";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::Destructive;
     const POSITIONALS: &[&str] = &["target_id"];
 
@@ -156,6 +161,7 @@ fn an_hour() -> String {
 
 impl Definition for Foreground {
     const NAME: &str = "browser_tab_foreground";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::Additive;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -204,6 +210,7 @@ pub struct Targets {
 
 impl Definition for Targets {
     const NAME: &str = "list_targets";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {

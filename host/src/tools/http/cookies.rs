@@ -25,6 +25,7 @@ pub struct Cookies {
 
 impl Definition for Cookies {
     const NAME: &str = "browser_cookies";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -48,6 +49,7 @@ pub struct WaitForCookie {
 
 impl Definition for WaitForCookie {
     const NAME: &str = "browser_wait_for_cookie";
+    const DEFAULTS: &str = r#"{"timeout_seconds": 120, "poll_interval_seconds": 1}"#;
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -80,7 +82,11 @@ pub fn seconds(argument: &str, value: f64) -> Result<Duration> {
 /// In an order that is the same on every engine.
 async fn matching(call: &Call, domain: &Regex, name: &Regex) -> Result<Vec<Cookie>> {
     let mut cookies = answered(call.browser().await?.engine().cookies()).await?;
-    cookies.retain(|cookie| domain.is_match(&cookie.domain) && name.is_match(&cookie.name));
+    cookies.retain(|cookie| {
+        domain.is_match(&cookie.domain)
+            && name.is_match(&cookie.name)
+            && call.settings.check_cookie_domain(&cookie.domain).is_ok()
+    });
     cookies.sort_by(|one, other| (&one.domain, &one.path, &one.name).cmp(&(&other.domain, &other.path, &other.name)));
     Ok(cookies)
 }

@@ -35,6 +35,7 @@ pub struct Curl {
 
 impl Definition for Curl {
     const NAME: &str = "browser_curl";
+    const TIME_LIMIT: Option<std::time::Duration> = Some(std::time::Duration::from_secs(300));
     const EFFECT: Effect = Effect::Destructive;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -44,6 +45,15 @@ impl Definition for Curl {
         let identity = Identity::of(call, &self.choice, true).await?;
         let mut command = Identity::curl(&call.settings.environment)?;
         command.args(curl_options::FIXED).current_dir(folder.path());
+        if call.settings.boundary.is_some() {
+            let proxy = call
+                .tabs()
+                .await?
+                .instance
+                .proxy()
+                .ok_or_else(|| Kind::BrowserGone.error("the browser has ended; try again"))?;
+            command.args(["--proxy", &proxy.url(), "--noproxy", ""]);
+        }
         let _jar = identity.dress(&mut command, &checked.arguments, folder.path())?;
         let child =
             command.args(&checked.arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn();
@@ -105,6 +115,10 @@ impl Definition for GetIdentity {
     const SET: ToolSet = ToolSet::Shell;
 
     async fn run(self, call: &Call) -> Result<Reply> {
+        // A curl that takes any option could be held neither to a boundary nor to writing nothing.
+        if call.settings.boundary.is_some() || call.settings.artifacts == crate::session::Artifacts::None {
+            return Ok(Reply::json(serde_json::Value::Null));
+        }
         Ok(Reply::json(json!(Identity::of(call, &self.choice, false).await?)))
     }
 }

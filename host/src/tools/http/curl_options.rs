@@ -90,8 +90,8 @@ pub(super) struct Checked<'a> {
     folder: &'a Path,
 }
 
-pub(super) fn check<'a>(given: &[String], files: &'a Files, folder: &'a Path) -> Result<Checked<'a>> {
-    let mut checked = Checked { arguments: Vec::new(), urls: Vec::new(), outputs: Vec::new(), files, folder };
+/// Calls `found` with each option's long name, what it takes, and its value.
+fn each_option(given: &[String], mut found: impl FnMut(&str, Takes, Option<&str>) -> Result<()>) -> Result<()> {
     let mut words = given.iter().map(String::as_str);
     while let Some(word) = words.next() {
         let refused = || {
@@ -100,21 +100,41 @@ pub(super) fn check<'a>(given: &[String], files: &'a Files, folder: &'a Path) ->
         };
         if let Some(long) = word.strip_prefix("--") {
             let &(name, _, takes) = OPTIONS.iter().find(|option| option.0 == long).ok_or_else(refused)?;
-            checked.add(name, takes, || words.next())?;
+            found(name, takes, if takes == Takes::Nothing { None } else { words.next() })?;
         } else if let Some(letters) = word.strip_prefix('-') {
             for (at, letter) in letters.char_indices() {
                 let &(name, _, takes) = OPTIONS.iter().find(|option| option.1 == Some(letter)).ok_or_else(refused)?;
-                checked.add(name, takes, || {
-                    Some(&letters[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next())
-                })?;
                 if takes != Takes::Nothing {
+                    found(
+                        name,
+                        takes,
+                        Some(&letters[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next()),
+                    )?;
                     break;
                 }
+                found(name, takes, None)?;
             }
         } else {
-            checked.add("url", Takes::Address, || Some(word))?;
+            found("url", Takes::Address, Some(word))?;
         }
     }
+    Ok(())
+}
+
+/// Where these arguments send curl. Past an option that we do not know, any word with a scheme counts.
+pub fn curl_urls(given: &[String]) -> Vec<Url> {
+    let mut addresses = Vec::new();
+    let reading = each_option(given, |_, takes, value| {
+        addresses.extend(value.filter(|_| takes == Takes::Address).map(String::from));
+        Ok(())
+    });
+    addresses.extend(given.iter().filter(|word| reading.is_err() && word.contains("://")).cloned());
+    addresses.iter().filter_map(|address| parse_url(address).ok()).collect()
+}
+
+pub(super) fn check<'a>(given: &[String], files: &'a Files, folder: &'a Path) -> Result<Checked<'a>> {
+    let mut checked = Checked { arguments: Vec::new(), urls: Vec::new(), outputs: Vec::new(), files, folder };
+    each_option(given, |name, takes, value| checked.add(name, takes, value))?;
     if checked.urls.is_empty() {
         fail!(InvalidArgument, "args holds no URL");
     }
@@ -122,12 +142,12 @@ pub(super) fn check<'a>(given: &[String], files: &'a Files, folder: &'a Path) ->
 }
 
 impl Checked<'_> {
-    fn add<'w>(&mut self, name: &str, takes: Takes, value: impl FnOnce() -> Option<&'w str>) -> Result<()> {
+    fn add(&mut self, name: &str, takes: Takes, value: Option<&str>) -> Result<()> {
         if takes == Takes::Nothing {
             self.arguments.push(format!("--{name}"));
             return Ok(());
         }
-        let value = value().ok_or_else(|| Kind::InvalidArgument.error(format!("curl's --{name} needs a value")))?;
+        let value = value.ok_or_else(|| Kind::InvalidArgument.error(format!("curl's --{name} needs a value")))?;
         let (name, value) = match (takes, value.split_once('@')) {
             (Takes::Data, Some(("", path))) => (name, format!("@{}", self.copy_in(path)?)),
             (Takes::Encoded, Some((field, path))) if !value.contains('=') => {
@@ -195,6 +215,7 @@ impl Checked<'_> {
         if !matches!(url.scheme(), "http" | "https") {
             fail!(PolicyDenied, "curl takes only http and https URLs here");
         }
+        self.files.check_url(&url)?;
         self.urls.push(url.clone());
         Ok(url.into())
     }

@@ -44,6 +44,7 @@ fn a_minute() -> u32 {
 
 impl Definition for Fetch {
     const NAME: &str = "browser_fetch";
+    const DEFAULTS: &str = r#"{"method": "GET", "headers": {}}"#;
     const EFFECT: Effect = Effect::Destructive;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -100,6 +101,7 @@ impl Fetch {
             return Ok((tab, http_only(url)?));
         }
         let url = http_only(parse_url(&self.url)?)?;
+        call.files().check_url(&url)?;
         let tab = match name.is_some() || target.is_some() {
             true => call.tab(name.as_deref(), target.as_deref()).await?,
             false => tab_on_origin(call, &url, timeout).await?,

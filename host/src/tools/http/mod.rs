@@ -5,6 +5,7 @@ pub mod curl;
 mod curl_options;
 mod fetch;
 
+pub use self::curl_options::curl_urls;
 use super::definition::Tool;
 
 /// The largest body that a model is given.

@@ -27,6 +27,7 @@ struct Step {
 
 impl Definition for Batch {
     const NAME: &str = "browser_batch";
+    const TIME_LIMIT: Option<std::time::Duration> = None;
     const EFFECT: Effect = Effect::Destructive;
     const SET: ToolSet = ToolSet::Core;
 

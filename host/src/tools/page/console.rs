@@ -32,6 +32,7 @@ pub struct ConsoleMessages {
 
 impl Definition for ConsoleMessages {
     const NAME: &str = "browser_console_messages";
+    const DEFAULTS: &str = r#"{"format": "text"}"#;
     const EFFECT: Effect = Effect::ReadOnly;
     const SET: ToolSet = ToolSet::Core;
 

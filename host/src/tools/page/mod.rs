@@ -106,7 +106,7 @@ impl TabChoice {
             .iter()
             .filter_map(|element| if let Some(Element::Ref(reference)) = element { Some(*reference) } else { None });
         let owners =
-            refs.map(|reference| Ok((reference, call.refs().tab_of(reference)?))).collect::<Result<Vec<(Ref, _)>>>()?;
+            refs.map(|reference| Ok((reference, call.tab_of(reference)?))).collect::<Result<Vec<(Ref, _)>>>()?;
         let tab = match owners.first() {
             Some((_, tab)) if self.tab.is_none() && self.target.is_none() => tab.clone(),
             _ => call.tab(self.tab.as_deref(), self.target.as_deref()).await?,

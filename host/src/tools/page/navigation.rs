@@ -71,6 +71,7 @@ pub struct WaitFor {
 
 impl Definition for WaitFor {
     const NAME: &str = "browser_wait_for";
+    const DEFAULTS: &str = r#"{"state": "visible"}"#;
     const EFFECT: Effect = Effect::ReadOnly;
     const SET: ToolSet = ToolSet::Core;
     const POSITIONALS: &[&str] = &["selector"];

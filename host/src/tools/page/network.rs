@@ -53,6 +53,7 @@ pub struct NetworkRequests {
 
 impl Definition for NetworkRequests {
     const NAME: &str = "browser_network_requests";
+    const DEFAULTS: &str = r#"{"format": "text"}"#;
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -197,6 +198,7 @@ enum Part {
 
 impl Definition for NetworkBody {
     const NAME: &str = "browser_network_body";
+    const DEFAULTS: &str = r#"{"part": "response"}"#;
     const EFFECT: Effect = Effect::ReadOnly;
     const POSITIONALS: &[&str] = &["request_id"];
 

@@ -31,6 +31,7 @@ pub struct Click {
 
 impl Definition for Click {
     const NAME: &str = "browser_click";
+    const DEFAULTS: &str = r#"{"button": "left", "count": 1, "modifiers": []}"#;
     const EFFECT: Effect = Effect::Destructive;
     const SET: ToolSet = ToolSet::Core;
     const POSITIONALS: &[&str] = &["element"];

@@ -43,6 +43,11 @@ impl Definition for Route {
 
     async fn run(self, call: &Call) -> Result<Reply> {
         let ruling = self.ruling()?;
+        if let Some(url) = self.pattern.as_deref().and_then(|pattern| url::Url::parse(pattern).ok())
+            && url.host_str().is_some_and(|host| !host.contains('*'))
+        {
+            call.files().check_url(&url)?;
+        }
         let page = self.place.page(call, READ_TIMEOUT).await?;
         match (self.pattern, ruling, self.remove) {
             (Some(pattern), Some(ruling), false) => {

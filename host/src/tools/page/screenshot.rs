@@ -35,6 +35,7 @@ pub struct TakeScreenshot {
 
 impl Definition for TakeScreenshot {
     const NAME: &str = "browser_take_screenshot";
+    const DEFAULTS: &str = r#"{"format": "png", "quality": 80}"#;
     const EFFECT: Effect = Effect::Additive;
     const SET: ToolSet = ToolSet::Core;
     const POSITIONALS: &[&str] = &["save_to"];

@@ -128,7 +128,12 @@ async fn capture(call: &Call) -> Result<StorageState> {
             same_site,
         }
     };
-    let cookies = answered(browser.engine().cookies()).await?.into_iter().map(stored).collect();
+    let cookies = answered(browser.engine().cookies())
+        .await?
+        .into_iter()
+        .filter(|cookie| call.settings.check_cookie_domain(&cookie.domain).is_ok())
+        .map(stored)
+        .collect();
     let visited: Vec<_> =
         browser.visited_origins().into_iter().filter(|origin| allowed(call, origin).is_ok()).collect();
     let items =
@@ -144,6 +149,7 @@ async fn restore(call: &Call, state: &StorageState) -> Result<()> {
     for stored in &state.origins {
         allowed(call, &stored.origin)?;
     }
+    state.cookies.iter().try_for_each(|cookie| call.settings.check_cookie_domain(&cookie.domain))?;
     let cookie = |stored: &StoredCookie| Cookie {
         name: stored.name.clone(),
         value: stored.value.clone(),
@@ -221,6 +227,7 @@ pub struct CookieSet {
 
 impl Definition for CookieSet {
     const NAME: &str = "browser_cookie_set";
+    const TIME_LIMIT: Option<Duration> = Some(crate::session::BROWSER_PATIENCE);
     const EFFECT: Effect = Effect::Destructive;
     const SET: ToolSet = ToolSet::All;
     const POSITIONALS: &[&str] = &["name", "value"];
@@ -234,6 +241,7 @@ impl Definition for CookieSet {
         if domain.is_empty() {
             fail!(InvalidArgument, "the page has no host; give domain");
         }
+        call.settings.check_cookie_domain(&domain)?;
         let browser = call.browser().await?;
         let engine = browser.engine();
         let matching = async || {
