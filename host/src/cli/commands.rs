@@ -72,6 +72,8 @@ pub enum Command {
     Contract(super::contract::Command),
     /// Check the browsers, folders, daemon and plugins, and say how to fix what is wrong
     Doctor,
+    /// Probe a browser of each engine, and print where they differ
+    Parity(super::parity::Parity),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -111,6 +113,7 @@ impl Command {
                 shell.print(call).await
             }
             Self::Contract(command) => command.run(shell).await,
+            Self::Parity(parity) => parity.run(shell).await,
             Self::Doctor => doctor::run(shell).await,
             Self::Completions { shell: kind } => {
                 let mut script = Vec::new();

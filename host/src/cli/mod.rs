@@ -11,6 +11,7 @@ mod options;
 mod output;
 mod plugin;
 mod replay;
+mod parity;
 mod shell;
 mod storage;
 mod tabs;

@@ -5,5 +5,6 @@ mod changes;
 mod contracts;
 mod layout;
 mod policy;
+mod page;
 mod sessions;
 mod snapshots;

@@ -60,6 +60,7 @@ function setup(page) {
       field.dispatchEvent(new Event("change", { bubbles: true }));
       return '"done"';
     }
+    if (!isNative) getSelection()?.selectAllChildren(field);
     if (!isNative || codeEditorOf(field)) return '"editor"';
     field.select();
     return '"field"';

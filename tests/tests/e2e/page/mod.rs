@@ -1,0 +1,12 @@
+//! The page tools, as an agent uses them over MCP.
+
+mod agent;
+mod developer;
+mod dialogs;
+mod frames;
+mod inspection;
+mod parity;
+mod pointer;
+mod refs;
+mod replies;
+mod text;
