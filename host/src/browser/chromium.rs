@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::command;
+use super::{Environment, command};
 use crate::error::Result;
 
 pub(super) const ENDPOINT_FILE: &str = "DevToolsActivePort";
@@ -51,7 +51,13 @@ const HEADLESS_FLAGS: &[&str] = &[
     "about:blank",
 ];
 
-pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, isolated: bool) {
+pub(super) fn configure(
+    command: &mut Command,
+    environment: &Environment,
+    profile: &Path,
+    headless: bool,
+    isolated: bool,
+) {
     let mut profile_flag = OsString::from("--user-data-dir=");
     profile_flag.push(profile);
     command.arg(profile_flag).args(FLAGS);
@@ -62,6 +68,11 @@ pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, i
     #[cfg(unix)]
     if rustix::process::geteuid().is_root() {
         command.arg("--no-sandbox");
+    }
+    // Under a locale that is not UTF-8, or not installed, it silently drops files whose names are not ASCII.
+    if cfg!(target_os = "linux") {
+        let language = ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].iter().find_map(|name| environment.get(name));
+        command.env("LC_ALL", "C.UTF-8").envs(language.map(|language| ("LANGUAGE", language)));
     }
     // A window opened at start-up would take the keyboard from whatever the person is doing.
     command.args(if headless { HEADLESS_FLAGS } else { &["--no-startup-window"] });

@@ -40,7 +40,7 @@ pub fn spawn(plan: Plan<'_>) -> Result<(Launched, Child)> {
         EngineKind::Firefox => Some(firefox::configure(&mut command, &profile, headless, proxy_port)?),
         EngineKind::Chromium => {
             command.args(proxy_port.into_iter().flat_map(|port| confine::chromium_flags(port, &scratch)));
-            chromium::configure(&mut command, &profile, headless, isolated);
+            chromium::configure(&mut command, environment, &profile, headless, isolated);
             None
         }
     };

@@ -146,8 +146,13 @@ impl Browser {
     }
 
     fn on_event(self: &Arc<Self>, id: &TabId, event: Event) {
-        let Some(tab) = self.watched(id) else { return };
         let time = self.clock.fetch_add(1, Ordering::Relaxed) + 1;
+        // A download may outlive its tab.
+        if let Event::DownloadEnded { id, file } = event {
+            let owner = self.downloads.lock().end(&id, file, time);
+            return owner.iter().for_each(|owner| owner.update(|_| ()));
+        }
+        let Some(tab) = self.watched(id) else { return };
         match event {
             Event::Popup(popup) => {
                 let popup = self.register(&popup, Some(&tab));
@@ -164,10 +169,7 @@ impl Browser {
                 tab.update(super::tab::State::stop_navigations);
                 owner.update(|_| ());
             }
-            Event::DownloadEnded { id, file } => {
-                let owner = self.downloads.lock().end(&id, file, time);
-                owner.iter().for_each(|owner| owner.update(|_| ()));
-            }
+
             Event::Paused(key, request) => tab.on_paused(key, &request),
             Event::Challenged(key, url) => tab.on_challenge(&key, &url),
             event => {

@@ -12,6 +12,11 @@ impl Page {
 
     /// Applies all of it, or none.
     pub async fn emulate(&self, wanted: Emulation) -> Result<()> {
+        let region = (&wanted.locale, &wanted.time_zone);
+        let complaint: String = self.ask(self.root().await?, "checkRegion", region).await?;
+        if !complaint.is_empty() {
+            return Err(Kind::InvalidArgument.error(complaint));
+        }
         let (engine, tab, before) = (self.engine(), &self.tab.id, self.emulation());
         if let Err(error) = self.guard(engine.emulate(tab, &before, &wanted)).await {
             self.guard(engine.emulate(tab, &wanted, &before)).await.ok();

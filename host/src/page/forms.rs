@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::aim::Purpose;
+use super::runtime::NO_ARGUMENTS;
 use super::selector::Wanted;
 use super::tab::Chooser;
 use super::text::quote;
@@ -66,14 +67,23 @@ impl Page {
             fail!(InvalidArgument, "{place} takes one file, not {}", paths.len());
         }
         self.tab.state().chooser = None;
-        let document = self.document_in(&chooser.frame).await?.id;
+        let document = self.document_in(&chooser.frame).await?;
+        self.hand::<()>(&document, "watchFiles", std::slice::from_ref(&chooser.input)).await?;
+        let document = document.id;
         let names: Vec<_> =
             paths.iter().map(|path| quote(&path.file_name().unwrap_or_default().to_string_lossy())).collect();
         self.claim(
             document,
             format!("gave {} to {place}", if names.is_empty() { "no files".into() } else { names.join(", ") }),
         );
-        self.guard(self.engine().set_files(&chooser.frame, &chooser.input, paths)).await
+        self.guard(self.engine().set_files(&chooser.frame, &chooser.input, paths)).await?;
+        self.settle().await?;
+        match self.unless_leaving(self.ask::<usize>(document, "filesTaken", NO_ARGUMENTS)).await? {
+            Some(taken) if taken < paths.len() => {
+                fail!(ValueMismatch, "the input took {taken} of the {} files", paths.len())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives whether the node is an option of a native select, which it then chooses.

@@ -160,6 +160,8 @@ impl NetworkLog {
                 (exchange.key, exchange.response, exchange.decided) = (key, Some(response), time);
                 exchange.waited = exchange.at.elapsed().ok();
             }
+            // Chromium loads its error page under the failed request's id.
+            NetworkEvent::Ended { .. } if matches!(exchange.progress, Progress::Failed(_)) => {}
             NetworkEvent::Ended { bytes } => exchange.end(Progress::Finished { bytes }),
             // The server did answer; the page just did not read the rest.
             NetworkEvent::Failed { reason } if exchange.response.is_some() && (reason == ABORTED || had_failed) => {
@@ -191,6 +193,12 @@ impl NetworkLog {
 
     pub fn is_fetching_document(&self, frame: &FrameId) -> bool {
         self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame)).is_some_and(|latest| latest.decided == 0)
+    }
+
+    /// The URL that a frame failed to load after `since`, if the page that it shows now is the browser's error page.
+    pub fn failed_document(&self, frame: &FrameId, since: u64) -> Option<String> {
+        let latest = self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame))?;
+        (latest.decided > since && latest.response.is_none() && latest.is_failure()).then(|| latest.request.url.clone())
     }
 
     fn start(&mut self, tab: &Tab, time: u64, page_url: &str, in_action: bool, key: RequestKey, mut request: Request) {

@@ -187,7 +187,7 @@ impl Page {
         let suspects = self.inspect(document, "takeSuspects", NO_ARGUMENTS).await?;
         let roots: Vec<_> = suspects.into_iter().filter_map(|suspect| suspect.closed_root).collect();
         if !roots.is_empty() {
-            self.adopt(document, &roots).await?;
+            self.hand::<Vec<NodeId>>(document, "adopt", &roots).await?;
         }
         Ok(!roots.is_empty())
     }

@@ -118,7 +118,7 @@ impl Page {
 
     pub async fn adopt_nodes(&self, within: NodeId, nodes: &[String]) -> Result<Vec<NodeId>> {
         let nodes: Vec<_> = nodes.iter().cloned().map(NativeNode).collect();
-        self.adopt(&*self.document_of(within)?, &nodes).await
+        self.hand(&*self.document_of(within)?, "adopt", &nodes).await
     }
 
     /// The current document of a frame, with the runtime in it.
@@ -190,8 +190,14 @@ impl Page {
         }
     }
 
-    pub(super) async fn adopt(&self, document: &Document, nodes: &[NativeNode]) -> Result<Vec<NodeId>> {
-        from_json(&self.enter(document, "", "adopt", "[]", nodes).await?)
+    /// Runs a command on nodes that the protocol named.
+    pub(super) async fn hand<T: DeserializeOwned>(
+        &self,
+        document: &Document,
+        command: &str,
+        nodes: &[NativeNode],
+    ) -> Result<T> {
+        from_json(&self.enter(document, "", command, "[]", nodes).await?)
     }
 
     async fn enter(

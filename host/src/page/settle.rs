@@ -14,7 +14,7 @@ use crate::error::Result;
 /// A result may need a request that needs another; a page that never stops asking must not hold the reply.
 const MAX_ROUNDS: usize = 6;
 /// For a read, which may be a long poll. A write is waited for until the deadline.
-const READ_PATIENCE: Duration = Duration::from_secs(2);
+const READ_PATIENCE: Duration = Duration::from_secs(3);
 /// For a body after its headers, which may be a stream, or never be read.
 const BODY_PATIENCE: Duration = Duration::from_millis(250);
 /// For a document that never finishes parsing, and then for a load event that never comes.
@@ -35,7 +35,7 @@ impl Page {
         if settled {
             return Ok(());
         }
-        let mut reads_until = None;
+
         for _ in 0..MAX_ROUNDS {
             if !self.await_documents(began).await {
                 break;
@@ -51,8 +51,8 @@ impl Page {
             let is_quiet = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(quiet))
                 .await
                 .map_or(Ok(true), |q| q.map(|q| q.is_some()))?;
-            let reads_until = *reads_until.get_or_insert(Instant::now() + READ_PATIENCE);
-            let waited = self.await_requests(began, quiet_from, reads_until).await;
+
+            let waited = self.await_requests(began, quiet_from).await;
             if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from, began)
                 || Instant::now() >= self.deadline
             {
@@ -105,25 +105,40 @@ impl Page {
     }
 
     /// Gives whether a response came that the page has not had a frame to show.
-    async fn await_requests(&self, began: u64, quiet_from: u64, reads_until: Instant) -> bool {
-        let tab = &self.tab;
-        let unanswered = |state: &State, writes: bool| {
-            Self::unfinished(state, began).any(|exchange| exchange.response.is_none() && exchange.is_write() == writes)
+    async fn await_requests(&self, began: u64, quiet_from: u64) -> bool {
+        // Later requests are for the next round, or a page that keeps asking would never let this one end.
+        let started_by = self.tab.browser().now();
+        let open = |state: &State| {
+            let known = Self::unfinished(state, began).filter(|exchange| exchange.started <= started_by);
+            known
+                .filter_map(|exchange| {
+                    Some((exchange.number, exchange.response.is_some(), self.patience_for(exchange)?))
+                })
+                .next()
         };
-        tab.wait(self.deadline, |state| !unanswered(state, true)).await;
-        tab.wait(self.deadline.min(reads_until), |state| !unanswered(state, false)).await;
-        let is_fresh = |exchange: &Exchange| exchange.decided > quiet_from;
-        let streaming = |state: &State| {
-            Self::unfinished(state, began).any(|exchange| {
-                exchange
-                    .waited
-                    .zip(exchange.at.elapsed().ok())
-                    .is_some_and(|(waited, age)| age < waited + BODY_PATIENCE)
-            })
+        let mut waited = false;
+        loop {
+            let Some((number, answered, limit)) = open(&self.tab.state()) else { break };
+            let is_as_before =
+                |exchange: &Exchange| exchange.number == number && exchange.response.is_some() == answered;
+            waited |= self.tab.wait(limit, |state| !Self::unfinished(state, began).any(is_as_before)).await;
+            if self.tab.state().is_blocked() {
+                break;
+            }
+        }
+        let is_news = |exchange: &Exchange| exchange.decided > quiet_from || exchange.started > started_by;
+        waited || awaited(&self.tab.state(), began).any(is_news)
+    }
+
+    /// Until when a request is worth waiting for; `None` if no longer.
+    fn patience_for(&self, exchange: &Exchange) -> Option<Instant> {
+        let allowed = match exchange.waited {
+            Some(waited) => waited + BODY_PATIENCE,
+            None if exchange.is_write() => self.timeout,
+            None => READ_PATIENCE,
         };
-        let was_streaming = streaming(&tab.state());
-        let ended = tab.wait(self.soon(BODY_PATIENCE), |state| !streaming(state)).await;
-        was_streaming && ended || awaited(&tab.state(), began).any(is_fresh)
+        let left = allowed.checked_sub(exchange.at.elapsed().unwrap_or_default())?;
+        Some(self.soon(left)).filter(|&limit| limit > Instant::now())
     }
 
     async fn await_popups(&self, began: u64) {

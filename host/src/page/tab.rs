@@ -252,6 +252,7 @@ impl State {
 
     fn apply_to_frame(&mut self, tab: &Tab, time: u64, id: FrameId, event: FrameEvent) {
         let is_top = id == tab.id;
+        let navigating_since = self.frames.get(&id).and_then(|frame| frame.navigating_since);
         if let FrameEvent::Committed { .. } | FrameEvent::Detached = event {
             self.network.abandon(time, (!is_top).then_some(&id));
             self.frames.remove(&id).into_iter().for_each(Frame::retire);
@@ -260,11 +261,18 @@ impl State {
             FrameEvent::Detached => {}
             FrameEvent::NavigationStarted => self.frames.entry(id).or_default().navigating_since = Some(time),
             FrameEvent::Committed { url } => {
+<<<<<<< HEAD
                 let local_url = super::file_rules::is_local(&url).then(|| url.clone());
+=======
+                // Firefox's error page has a URL of its own, and fires no load event.
+                let failed = navigating_since.and_then(|since| self.network.failed_document(&id, since));
+                let (url, stage) = failed.map_or((url, Stage::Committed), |url| (url, Stage::Loaded));
+>>>>>>> 4fd011d (Let a new Chromium tab get ready before it navigates, and read uploads back)
                 if is_top {
                     self.drop_documents();
                     (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
                 }
+<<<<<<< HEAD
                 self.frames.insert(
                     id,
                     Frame {
@@ -275,6 +283,9 @@ impl State {
                         ..Frame::default()
                     },
                 );
+=======
+                self.frames.insert(id, Frame { committed_at: time, arrived_at: time, stage, ..Frame::default() });
+>>>>>>> 4fd011d (Let a new Chromium tab get ready before it navigates, and read uploads back)
             }
             FrameEvent::NavigationStopped => {
                 let frame = self.frames.entry(id).or_default();

@@ -59,23 +59,29 @@ impl Parity {
         }
         let browsers = [installed(shell, EngineKind::Chromium)?, installed(shell, EngineKind::Firefox)?];
         let progress = ProgressBar::new(probes.len() as u64 * 2);
-        let mut runs = join_all(browsers.iter().map(|browser| run_on(shell, browser, &probes, &progress))).await.into_iter();
+        let mut runs =
+            join_all(browsers.iter().map(|browser| run_on(shell, browser, &probes, &progress))).await.into_iter();
         progress.finish_and_clear();
-        let (Some(chromium), Some(firefox)) = (runs.next().transpose()?, runs.next().transpose()?) else { unreachable!("two were run") };
+        let (Some(chromium), Some(firefox)) = (runs.next().transpose()?, runs.next().transpose()?) else {
+            unreachable!("two were run")
+        };
 
         let rows = probes.iter().zip(chromium.observations.iter().zip(&firefox.observations)).map(|(probe, (left, right))| {
             let verdict = verdict(left, right);
             let reason = probe.reason.as_ref().filter(|_| verdict != Verdict::Same);
             json!({"area": probe.area, "probe": probe.name, "verdict": verdict, "reason": reason, "chromium": shown(left), "firefox": shown(right)})
         });
-        let report = json!({"chromium": chromium.version, "firefox": firefox.version, "probes": rows.collect::<Value>()});
+        let report =
+            json!({"chromium": chromium.version, "firefox": firefox.version, "probes": rows.collect::<Value>()});
         shell.report(&report, if self.markdown { markdown } else { text })
     }
 }
 
 fn installed(shell: &Shell, engine: EngineKind) -> Result<Installed> {
     let found = Installed::all(&shell.settings.environment).find(|browser| browser.kind.engine() == engine);
-    found.ok_or_else(|| Kind::BrowserNotFound.error(format!("parity needs a browser of each engine, and none of {engine} is installed")))
+    found.ok_or_else(|| {
+        Kind::BrowserNotFound.error(format!("parity needs a browser of each engine, and none of {engine} is installed"))
+    })
 }
 
 async fn run_on(shell: &Shell, browser: &Installed, probes: &[Probe], progress: &ProgressBar) -> Result<Run> {
@@ -89,7 +95,8 @@ async fn run_on(shell: &Shell, browser: &Installed, probes: &[Probe], progress: 
         ..shell.settings.clone()
     };
     let first = session(browser.kind.to_string(), Some(Profile::Isolated));
-    let started = shell.client.call(&first, ToolCall { wants_data: true, ..tool_call("start", json!({})) }, drop).await?;
+    let started =
+        shell.client.call(&first, ToolCall { wants_data: true, ..tool_call("start", json!({})) }, drop).await?;
     let started: Value = serde_json::from_str(&started.data.unwrap_or_default()).unwrap_or_default();
     let subject = Subject { client: &shell.client, sessions: [first, session(output::cell(&started["name"]), None)] };
     let probing = async {
@@ -109,8 +116,12 @@ async fn run_on(shell: &Shell, browser: &Installed, probes: &[Probe], progress: 
 fn verdict(chromium: &Observation, firefox: &Observation) -> Verdict {
     use Observation::*;
     match (chromium, firefox) {
-        (Seen { as_expected: true, text: left }, Seen { as_expected: true, text: right }) if left == right => Verdict::Same,
-        (Seen { as_expected: true, .. }, Unsupported(_)) | (Unsupported(_), Seen { as_expected: true, .. }) => Verdict::Unsupported,
+        (Seen { as_expected: true, text: left }, Seen { as_expected: true, text: right }) if left == right => {
+            Verdict::Same
+        }
+        (Seen { as_expected: true, .. }, Unsupported(_)) | (Unsupported(_), Seen { as_expected: true, .. }) => {
+            Verdict::Unsupported
+        }
         (Seen { as_expected: true, .. }, _) | (_, Seen { as_expected: true, .. }) => Verdict::Differs,
         _ => Verdict::Fails,
     }
@@ -136,7 +147,12 @@ fn text(report: &Value) -> String {
 }
 
 fn markdown(report: &Value) -> String {
-    let row = |row: &Value| format!("| {} |", ["area", "probe", "verdict", "reason"].map(|key| row[key].as_str().unwrap_or_default()).join(" | "));
+    let row = |row: &Value| {
+        format!(
+            "| {} |",
+            ["area", "probe", "verdict", "reason"].map(|key| row[key].as_str().unwrap_or_default()).join(" | ")
+        )
+    };
     let rows: Vec<_> = output::rows(&report["probes"]).iter().map(row).collect();
     format!("| Area | Probe | Verdict | Why |\n|---|---|---|---|\n{}", rows.join("\n"))
 }

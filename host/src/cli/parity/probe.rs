@@ -91,10 +91,12 @@ impl Probe {
 
 impl Subject<'_> {
     async fn run(&self, step: &str) -> Result<String> {
-        let (session, step) = step.strip_prefix("other: ").map_or((&self.sessions[0], step), |step| (&self.sessions[1], step));
+        let (session, step) =
+            step.strip_prefix("other: ").map_or((&self.sessions[0], step), |step| (&self.sessions[1], step));
         let (name, arguments) = step.split_once(' ').unwrap_or_default();
         let arguments = serde_json::from_str(arguments).map_err(|cause| Kind::InvalidArgument.error(cause))?;
-        let outcome = self.client.call(session, ToolCall { name: name.into(), arguments, ..ToolCall::default() }, drop).await?;
+        let outcome =
+            self.client.call(session, ToolCall { name: name.into(), arguments, ..ToolCall::default() }, drop).await?;
         Ok(outcome.text + &outcome.attachment.map(|image| format!("\n{}", image.media_type)).unwrap_or_default())
     }
 

@@ -14,7 +14,7 @@ use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::JoinSet;
 
 use crate::error::{Kind, Result};
 
@@ -25,7 +25,7 @@ pub struct Site {
     /// The same server under another name, which browsers take for another site.
     pub other_origin: String,
     files: Arc<Mutex<Files>>,
-    _server: AbortOnDropHandle<()>,
+    _server: JoinSet<()>,
 }
 
 impl Site {
@@ -35,7 +35,8 @@ impl Site {
         let port = listener.local_addr().map_err(failed)?.port();
         let files: Arc<Mutex<Files>> = Arc::default();
         let served = files.clone();
-        let server = tokio::spawn(async move {
+        let mut server = JoinSet::new();
+        server.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let files = served.clone();
                 let service = service_fn(move |request| answer(request, files.clone()));
@@ -43,7 +44,7 @@ impl Site {
             }
         });
         let (origin, other_origin) = (format!("http://127.0.0.1:{port}"), format!("http://localhost:{port}"));
-        Ok(Self { origin, other_origin, files, _server: AbortOnDropHandle::new(server) })
+        Ok(Self { origin, other_origin, files, _server: server })
     }
 
     pub fn serve(&self, files: Files) {
@@ -56,19 +57,25 @@ async fn answer(request: Request<Incoming>, files: Arc<Mutex<Files>>) -> Result<
     let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
     let name = head.uri.path().trim_start_matches('/');
     let echo = || {
-        let lines = head.headers.iter().map(|(name, value)| format!("{name}: {}\n", value.to_str().unwrap_or_default()));
+        let lines =
+            head.headers.iter().map(|(name, value)| format!("{name}: {}\n", value.to_str().unwrap_or_default()));
         lines.collect::<String>() + &String::from_utf8_lossy(&body)
     };
     let response = Response::builder().header(CACHE_CONTROL, "no-store");
     let (response, kind, text) = match (name, name.strip_prefix("status/"), files.lock().get(name)) {
         (.., Some(file)) => {
-            let kind = [(".js", "javascript"), (".css", "css")].iter().find(|(end, _)| name.ends_with(end)).map_or("html", |found| found.1);
+            let kind = [(".js", "javascript"), (".css", "css")]
+                .iter()
+                .find(|(end, _)| name.ends_with(end))
+                .map_or("html", |found| found.1);
             (response, kind, if kind == "html" { format!("<!doctype html>{file}") } else { file.clone() })
         }
         ("redirect", ..) => (response.status(302).header(LOCATION, "/echo"), "plain", String::new()),
         ("echo", ..) => (response, "plain", echo()),
         ("status/401", ..) if head.headers.contains_key(AUTHORIZATION) => (response, "plain", echo()),
-        ("status/401", ..) => (response.status(401).header(WWW_AUTHENTICATE, "Basic realm=probe"), "plain", String::new()),
+        ("status/401", ..) => {
+            (response.status(401).header(WWW_AUTHENTICATE, "Basic realm=probe"), "plain", String::new())
+        }
         (_, Some(status), _) => (response.status(status), "plain", format!("status {status}")),
         _ => (response.status(404), "plain", String::new()),
     };

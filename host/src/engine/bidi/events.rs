@@ -13,6 +13,11 @@ impl Bidi {
         if notice.method == "browsingContext.contextCreated" {
             return self.on_created(frame, &params);
         }
+        // Its tab may have closed by now.
+        if notice.method == "browsingContext.downloadEnd" {
+            let file = params["filepath"].as_str().filter(|_| params["status"] == "complete").map(Into::into);
+            return (self.sink)(&frame, Event::DownloadEnded { id: download_id(&params), file });
+        }
         let Some(tab) = self.contexts.lock().tabs.get(&frame).cloned() else { return };
         let event = match notice.method.split_once('.').unwrap_or_default() {
             ("log", "entryAdded") => {
@@ -64,8 +69,7 @@ impl Bidi {
 
     fn context_event(&self, name: &str, params: &Value, tab: &TabId, frame: FrameId) -> Option<Event> {
         let text = |key| params.text(key).to_owned();
-        let download_id =
-            || params["download"].as_str().or(params["navigation"].as_str()).unwrap_or(params.text("url")).to_owned();
+
         let mut contexts = self.contexts.lock();
         let event = match name {
             "userPromptOpened" => {
@@ -84,15 +88,12 @@ impl Bidi {
             }
             "downloadWillBegin" => {
                 return Some(Event::DownloadStarted {
-                    id: download_id(),
+                    id: download_id(params),
                     url: text("url"),
                     name: text("suggestedFilename"),
                 });
             }
-            "downloadEnd" => {
-                let file = params["filepath"].as_str().filter(|_| params["status"] == "complete").map(Into::into);
-                return Some(Event::DownloadEnded { id: download_id(), file });
-            }
+
             "contextDestroyed" if frame == *tab => {
                 contexts.tabs.retain(|_, owner| owner != tab);
                 contexts.navigations.remove(tab);
@@ -139,4 +140,8 @@ impl Bidi {
         };
         Some(Event::Frame(frame, event))
     }
+}
+
+fn download_id(params: &Value) -> String {
+    params["download"].as_str().or(params["navigation"].as_str()).unwrap_or(params.text("url")).into()
 }

@@ -174,6 +174,7 @@ impl Engine for Cdp {
     }
 
     async fn travel(&self, tab: &TabId, travel: Travel<'_>) -> Result<()> {
+        self.confirm_prepared(tab).await;
         match travel {
             Travel::To(url) => {
                 let outcome = self.to_frame(tab, "Page.navigate", json!({"url": url})).await?;

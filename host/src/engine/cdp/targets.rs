@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -11,6 +12,7 @@ use crate::engine::transport::{Fault, Fields, Pending};
 use crate::engine::{Event, FrameId, MAX_BODY_BYTES, TabId};
 use crate::error::{Error, Kind, Result};
 
+const PREPARE_PATIENCE: Duration = Duration::from_secs(8);
 const BODY_BUFFER_BYTES: usize = 64 << 20;
 const INLINE_BODY_BYTES: usize = 64 << 10;
 
@@ -22,6 +24,8 @@ pub struct Targets {
     frames: HashMap<FrameId, Frame>,
     /// Tabs that we have asked to attach to. The browser attaches us to all others too, and we let them go.
     wanted: HashSet<TabId>,
+    /// Tabs that may not have turned their events on yet.
+    unconfirmed: HashSet<TabId>,
     /// Each tab's overrides in the order sent, for its sessions to come.
     settings: HashMap<TabId, Vec<Command>>,
     pub downloads: HashMap<String, TabId>,
@@ -97,9 +101,18 @@ impl Cdp {
             self.to_browser("Target.getTargetInfo", json!({"targetId": tab})),
         )
         .map_err(|fault| missing(tab, fault))?;
-        // Later commands queue behind these, and a hung page would never answer them.
+        // Not awaited: later commands queue behind these, and a hung page would never answer them.
         self.prepare(tab, &attached.text("sessionId").into(), Some(tab.clone()));
+        self.targets.lock().unconfirmed.insert(tab.clone());
         Ok(info["targetInfo"].text("url").into())
+    }
+
+    /// A renderer crashes if a navigation commits before it has taken the commands of [`Self::prepare`].
+    pub(super) async fn confirm_prepared(&self, tab: &TabId) {
+        if self.targets.lock().unconfirmed.contains(tab) {
+            tokio::time::timeout(PREPARE_PATIENCE, self.to_frame(tab, "Page.getFrameTree", json!({}))).await.ok();
+            self.targets.lock().unconfirmed.remove(tab);
+        }
     }
 
     pub(super) fn on_attached(&self, parent: Option<&str>, params: &Value) {
@@ -131,6 +144,7 @@ impl Cdp {
         if was_tab {
             targets.sessions.retain(|_, owner| *owner != tab);
             targets.settings.remove(&tab);
+            targets.unconfirmed.remove(&tab);
             drop(targets);
             (self.sink)(&tab, Event::Closed);
         }

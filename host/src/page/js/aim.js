@@ -53,7 +53,7 @@ function reach(target, hit) {
  * @returns {Generator<Point>}
  */
 function* samplePoints(surfaces) {
-  for (const rect of surfaces.flatMap((surface) => rectsOf(surface).slice(0, 8))) {
+  for (const rect of surfaces.flatMap((surface) => [...rectsOf(surface).slice(0, 8), ...ownTextRects(surface)])) {
     const [left, top] = [Math.max(rect.left, 0), Math.max(rect.top, 0)];
     const [width, height] = [Math.min(rect.right, innerWidth) - left, Math.min(rect.bottom, innerHeight) - top];
     if (width < 1 || height < 1) continue;
@@ -61,6 +61,20 @@ function* samplePoints(surfaces) {
       for (const across of SAMPLES) yield { x: Math.floor(left + width * across), y: Math.floor(top + height * down) };
     }
   }
+}
+
+/**
+ * The boxes of a label's own words, which may be all of it that is not a link.
+ * @param {Element} surface
+ * @returns {DOMRect[]}
+ */
+function ownTextRects(surface) {
+  const words = surface instanceof HTMLLabelElement ? [...surface.childNodes].filter((node) => node instanceof Text) : [];
+  return words.flatMap((text) => {
+    const range = new Range();
+    range.selectNode(text);
+    return [...range.getClientRects()];
+  });
 }
 
 /** @param {Element} target */

@@ -134,3 +134,18 @@ function fileInput(id) {
   if (input && isDisabled(input)) throw new Failure("Disabled", "is disabled");
   return input ? { id: handle(input), multiple: input.multiple } : null;
 }
+
+/** @type {() => number} */
+let filesTaken = () => 0;
+
+/**
+ * Makes `filesTaken` tell how many files the input got, although the page may empty it at once.
+ * @param {HTMLInputElement} input
+ */
+function watchFiles(input) {
+  /** @type {number | undefined} */
+  let atEvent;
+  const count = () => input.files?.length ?? 0;
+  input.addEventListener("input", () => (atEvent = count()), { capture: true, once: true });
+  filesTaken = () => atEvent ?? count();
+}

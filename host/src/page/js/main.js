@@ -34,6 +34,17 @@ function start(documentId) {
     selectOf,
     takeDragOutcome,
     takeSuspects,
+    watchFiles,
+    filesTaken: () => filesTaken(),
+    /** @type {(locale: string | null, timeZone: string | null) => string} why they are not valid, if they are not */
+    checkRegion: (locale, timeZone) => {
+      try {
+        new Intl.DateTimeFormat(locale ?? undefined, { timeZone: timeZone ?? undefined });
+        return "";
+      } catch (error) {
+        return /** @type {Error} */ (error).message;
+      }
+    },
     painted: () => nextFrame().then(nextFrame),
     /** @type {(id: number) => Element[]} */
     elements: (id) => [element(id)],

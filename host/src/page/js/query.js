@@ -3,6 +3,7 @@
 /** @typedef {{css: string} | {testid: string} | {text: string, exact: boolean}} Query */
 
 const MAX_MATCHES = 50;
+const NOT_TEXT = "head,script,style,noscript,template,textarea";
 
 /**
  * @param {Query} wanted
@@ -72,10 +73,12 @@ function withText(text, exact) {
   /** @type {(within: Iterable<Element>) => Element[]} */
   const search = (within) =>
     [...within].flatMap((candidate) => {
-      if (matches(candidate, "head,script,style,noscript,template,textarea")) return [];
+      if (matches(candidate, NOT_TEXT)) return [];
       if (!normal(textOf(candidate)).includes(wanted)) return [];
-      const children = [...childrenOf(candidate)];
-      return children.some((child) => normal(textOf(child)).includes(wanted)) ? search(children) : [candidate];
+      const inner = search(childrenOf(candidate));
+      if (inner.length) return inner;
+      const hasCode = candidate instanceof HTMLElement && selectAll(candidate, NOT_TEXT).length > 0;
+      return !hasCode || normal(candidate.innerText).includes(wanted) ? [candidate] : [];
     });
   /** @type {(root: Document | ShadowRoot) => Element[]} */
   const searchRoot = (root) => [

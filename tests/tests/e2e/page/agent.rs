@@ -102,7 +102,9 @@ impl Agent {
     /// The ref last shown with a name that starts so.
     #[track_caller]
     pub fn reference(&self, name: &str) -> String {
-        self.references(name).pop().unwrap_or_else(|| panic!("no ref for {name:?} in:\n{}\non: {}", self.shown, self.page))
+        self.references(name)
+            .pop()
+            .unwrap_or_else(|| panic!("no ref for {name:?} in:\n{}\non: {}", self.shown, self.page))
     }
 
     pub fn references(&self, name: &str) -> Vec<String> {
@@ -115,7 +117,11 @@ impl Agent {
         let outcome = self.mcp.call(tool, arguments.clone());
         let text = if outcome.status == 0 { outcome.ok().0 } else { outcome.error.0 };
         let as_expected = (outcome.status == 0) == success && Regex::new(pattern).unwrap().is_match(&text);
-        assert!(as_expected, "{tool} {arguments}\nwanted /{pattern}/, success: {success}; got:\n{text:.3000}\non: {}", self.page);
+        assert!(
+            as_expected,
+            "{tool} {arguments}\nwanted /{pattern}/, success: {success}; got:\n{text:.3000}\non: {}",
+            self.page
+        );
         self.shown += &text;
         text
     }

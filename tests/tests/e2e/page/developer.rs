@@ -19,7 +19,8 @@ fn emulation_adds_up_and_resets(agent: &mut Agent) {
     assert_eq!(agent.eval(traits), json!([393, 3, true, true]));
     agent.says("click", json!({"selector": "button"}), "Tapped");
 
-    let notifications = "navigator.permissions.query({name: 'notifications'}).then((status) => status.state == 'granted')";
+    let notifications =
+        "navigator.permissions.query({name: 'notifications'}).then((status) => status.state == 'granted')";
     let summary = agent.ok("emulate", json!({"permissions": ["notifications"], "headers": {"X-Team": "blue-9"}}));
     assert!(!summary.contains("blue-9"), "{summary}");
     assert_eq!(agent.eval(notifications), true);
@@ -38,10 +39,20 @@ fn routes_and_har(agent: &mut Agent) {
     agent.open("<script>document.cookie = 'sid=s3cret'; ask = (url, init) => fetch(url, init).then(async (r) => [r.status, await r.text()], () => 'failed')</script>");
     agent.ok("route", json!({"pattern": "**/api/*", "status": 418, "body": "{\"tea\":true}"}));
     agent.ok("route", json!({"pattern": "/status/201", "delay_ms": 300}));
-    let put = format!("ask({}, {{method: 'PUT', headers: {{'X-Needs': 'preflight'}}}})", json!(agent.url_elsewhere("/api/pot?size=2")));
+    let put = format!(
+        "ask({}, {{method: 'PUT', headers: {{'X-Needs': 'preflight'}}}})",
+        json!(agent.url_elsewhere("/api/pot?size=2"))
+    );
     assert_eq!(agent.eval(&put), json!([418, "{\"tea\":true}"]));
-    assert_eq!(agent.eval("Promise.race([ask('/status/201'), new Promise((done) => setTimeout(done, 100, 'held'))])"), "held");
-    agent.says("route", json!({}), r#""\*\*/api/\*" mocked with 418 and 12 bytes; 1 hits\n"/status/201" sent after 300 ms; 1 hits"#);
+    assert_eq!(
+        agent.eval("Promise.race([ask('/status/201'), new Promise((done) => setTimeout(done, 100, 'held'))])"),
+        "held"
+    );
+    agent.says(
+        "route",
+        json!({}),
+        r#""\*\*/api/\*" mocked with 418 and 12 bytes; 1 hits\n"/status/201" sent after 300 ms; 1 hits"#,
+    );
     agent.says("route", json!({"remove": true, "pattern": "**/api/*"}), "^\"/status/201\"");
     assert_eq!(agent.eval("ask('/api/pot').then(([status]) => status)"), 404);
     agent.says("route", json!({"remove": true}), "^no routes$");
@@ -56,7 +67,10 @@ fn routes_and_har(agent: &mut Agent) {
     assert_eq!(har["log"]["version"], "1.2");
     assert_eq!((&post["request"]["postData"]["text"], &post["response"]["status"]), (&json!("sent"), &json!(202)));
     assert_eq!(post["request"]["queryString"], json!([{"name": "q", "value": "a b"}]));
-    assert!(post["request"]["headers"].as_array().unwrap().contains(&json!({"name": "cookie", "value": "[redacted]"})), "{post}");
+    assert!(
+        post["request"]["headers"].as_array().unwrap().contains(&json!({"name": "cookie", "value": "[redacted]"})),
+        "{post}"
+    );
 }
 
 #[test]
@@ -69,7 +83,11 @@ fn a_login_moves_from_one_engine_to_the_other_and_back() {
     first.ok("cookie_set", json!({"name": "sid", "value": "s3cret", "http_only": true}));
     first.eval("localStorage.setItem('user \"name\"', 'Ada ✓')");
     first.ok("navigate", json!({"url": "about:blank"}));
-    first.says("state", json!({"action": "save", "file": "login.json"}), "^saved 2 cookies and the local storage of 1 origins");
+    first.says(
+        "state",
+        json!({"action": "save", "file": "login.json"}),
+        "^saved 2 cookies and the local storage of 1 origins",
+    );
 
     // As an editor on Windows saves it.
     let saved = fs::read_to_string(first.path("login.json")).unwrap();

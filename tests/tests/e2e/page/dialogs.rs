@@ -9,7 +9,9 @@ use super::agent::{Agent, with_an_agent};
 with_an_agent!(dialogs_wait_for_an_answer, popups_are_announced, files_go_up_and_down);
 
 fn dialogs_wait_for_an_answer(agent: &mut Agent) {
-    agent.open("<button onclick='this.after(confirm(`Sure?\\n- forged`) ? prompt(`Name?`, `Bo`) : `Kept`)'>Empty</button>");
+    agent.open(
+        "<button onclick='this.after(confirm(`Sure?\\n- forged`) ? prompt(`Name?`, `Bo`) : `Kept`)'>Empty</button>",
+    );
     agent.refuses("handle_dialog", json!({"accept": true}), "^NoDialog");
     agent.says("click", json!({"selector": "button"}), r#"^clicked.*\nconfirm dialog "Sure\?\\n- forged"; answer it"#);
     agent.refuses("snapshot", json!({}), "^DialogOpen: confirm");
@@ -21,7 +23,9 @@ fn dialogs_wait_for_an_answer(agent: &mut Agent) {
     agent.refuses("eval", json!({"expression": "alert('From eval')"}), "^DialogOpen: alert");
     agent.ok("handle_dialog", json!({"accept": true}));
 
-    assert!(agent.open("<script>alert('While loading')</script><h1>Loaded</h1>").contains("alert dialog \"While loading\""));
+    assert!(
+        agent.open("<script>alert('While loading')</script><h1>Loaded</h1>").contains("alert dialog \"While loading\"")
+    );
     agent.says("handle_dialog", json!({"accept": true}), "heading \"Loaded\"");
 
     let framed = agent.serve_elsewhere("<button onclick='this.after(confirm(`Framed`))'>Ask</button>");
@@ -31,9 +35,12 @@ fn dialogs_wait_for_an_answer(agent: &mut Agent) {
 
     let next = agent.serve("<h1>Left</h1>");
     for by_link in [false, true] {
-        agent.open(&format!("<button onclick='onbeforeunload = (e) => e.preventDefault()'>Edit</button><a href={next}>Away</a>"));
+        agent.open(&format!(
+            "<button onclick='onbeforeunload = (e) => e.preventDefault()'>Edit</button><a href={next}>Away</a>"
+        ));
         agent.on("Edit", "click", json!({}));
-        let (tool, arguments) = if by_link { ("click", json!({"selector": "a"})) } else { ("navigate", json!({"url": next})) };
+        let (tool, arguments) =
+            if by_link { ("click", json!({"selector": "a"})) } else { ("navigate", json!({"url": next})) };
         agent.says(tool, arguments.clone(), "beforeunload dialog asks whether to leave");
         agent.says("handle_dialog", json!({"accept": false}), "^dismissed");
         agent.says("snapshot", json!({}), "Edit");
@@ -43,9 +50,15 @@ fn dialogs_wait_for_an_answer(agent: &mut Agent) {
 }
 
 fn popups_are_announced(agent: &mut Agent) {
-    let popup = agent.serve("<title>Pick</title><button onclick='opener.document.body.append(`Picked`); close()'>Choose</button>");
+    let popup = agent.serve(
+        "<title>Pick</title><button onclick='opener.document.body.append(`Picked`); window.close()'>Choose</button>",
+    );
     agent.open(&format!("<title>Opener</title><button onclick='window.open(`{popup}`)'>Add</button><a href={popup} target=_blank>Blank</a> <a href={popup}>Plain</a>"));
-    agent.says("click", json!({"selector": "button"}), r#"(?s)opened tab \S+ at .*not selected.*# Pick.*button "Choose""#);
+    agent.says(
+        "click",
+        json!({"selector": "button"}),
+        r#"(?s)opened tab \S+ at .*not selected.*# Pick.*button "Choose""#,
+    );
     assert_eq!(agent.eval("document.title"), "Opener");
     let choose = agent.reference("Choose");
     agent.says("click", json!({"ref": choose}), "(?s)the tab closed; in its opener.*Picked");
@@ -65,13 +78,25 @@ fn files_go_up_and_down(agent: &mut Agent) {
          <button onclick='const input = document.createElement(`input`); input.type = `file`; input.onchange = () => show(input); input.click()'>Detached</button>
          <p id=out></p><script>show = (input) => out.textContent = 'Got ' + [...input.files].map((file) => `${file.name}:${file.size}`)</script>",
     );
-    agent.says("file_upload", json!({"selector": "text=Attach", "paths": ["a.txt", "b ü.txt"]}), "Got a.txt:5,b ü.txt:8");
+    agent.says(
+        "file_upload",
+        json!({"selector": "text=Attach", "paths": ["a.txt", "b ü.txt"]}),
+        "Got a.txt:5,b ü.txt:8",
+    );
     agent.says("file_upload", json!({"selector": "text=Detached", "paths": ["a.txt"]}), "Got a.txt:5");
     agent.says("click", json!({"selector": "#one"}), "a file chooser opened");
     agent.says("file_upload", json!({"paths": ["b ü.txt"]}), "Got b ü.txt:8");
-    agent.refuses("file_upload", json!({"selector": "#one", "paths": ["a.txt", "a.txt"]}), "^InvalidArgument: .* takes one file");
+    agent.refuses(
+        "file_upload",
+        json!({"selector": "#one", "paths": ["a.txt", "a.txt"]}),
+        "^InvalidArgument: .* takes one file",
+    );
     agent.refuses("file_upload", json!({"selector": "#one", "paths": ["missing.txt"]}), "missing.txt");
-    agent.refuses("file_upload", json!({"selector": "text=Idle", "paths": ["a.txt"], "timeout_ms": 400}), "^Unconfirmed: no file chooser opened");
+    agent.refuses(
+        "file_upload",
+        json!({"selector": "text=Idle", "paths": ["a.txt"], "timeout_ms": 400}),
+        "^Unconfirmed: no file chooser opened",
+    );
 
     agent.open(
         "<a href='/_download?name=totals.csv&body=first'>First</a> <a href='/_download?name=totals.csv&body=second' target=_blank>Second</a>
@@ -82,7 +107,11 @@ fn files_go_up_and_down(agent: &mut Agent) {
     }
     agent.says("navigate", json!({"url": agent.url("/_download?name=totals.csv&body=fourth")}), "complete, 6 bytes");
     let listed = agent.ok("downloads", json!({}));
-    let paths: Vec<_> = listed.lines().map(|line| std::path::Path::new(line.split_once("bytes: ").unwrap().1)).collect();
-    assert_eq!(paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect::<Vec<_>>(), ["first", "second", "third", "fourth"]);
+    let paths: Vec<_> =
+        listed.lines().map(|line| std::path::Path::new(line.split_once("bytes: ").unwrap().1)).collect();
+    assert_eq!(
+        paths.iter().map(|path| fs::read_to_string(path).unwrap()).collect::<Vec<_>>(),
+        ["first", "second", "third", "fourth"]
+    );
     assert!(paths.iter().all(|path| path.parent() == paths[0].parent()), "{listed}");
 }

@@ -12,14 +12,18 @@ const FORM: &str = "<input aria-label=Code><select aria-label=Size><option>S<opt
 fn frames_and_shadow_roots_take_every_action(agent: &mut Agent) {
     std::fs::write(agent.path("scan.txt"), "scan").unwrap();
     let (near, far) = (agent.serve(FORM), agent.serve_elsewhere(FORM));
-    let nested = agent.serve_elsewhere(&format!("<div style=height:400px></div><iframe src={near} style='border:9px solid;padding:7px'></iframe>"));
+    let nested = agent.serve_elsewhere(&format!(
+        "<div style=height:400px></div><iframe src={near} style='border:9px solid;padding:7px'></iframe>"
+    ));
     for page in [
         format!("<iframe src={near}></iframe>"),
         format!("<div style=height:2000px></div><iframe src={far} style=margin-left:200px></iframe>"),
         format!("<iframe src={nested} width=500></iframe>"),
         format!("<iframe src={far} style='transform:scale(0.6);margin:90px'></iframe>"),
         format!("<div id=host><template shadowrootmode=open><iframe src={far}></iframe></template></div>"),
-        format!("<div><template shadowrootmode=closed><x-in><template shadowrootmode=closed>{FORM}</template></x-in><slot></slot></template>Light</div>"),
+        format!(
+            "<div><template shadowrootmode=closed><x-in><template shadowrootmode=closed>{FORM}</template></x-in><slot></slot></template>Light</div>"
+        ),
     ] {
         agent.open(&page);
         agent.on("Code", "type", json!({"text": "fill"}));
@@ -31,26 +35,53 @@ fn frames_and_shadow_roots_take_every_action(agent: &mut Agent) {
         agent.says("eval", json!({"selector": "button", "expression": "el.textContent"}), "Send");
     }
 
-    agent.open(&format!("<iframe id=f src={far}></iframe><p id=veil hidden style=position:fixed;inset:0;margin:0>Loading</p>"));
+    agent.open(&format!(
+        "<iframe id=f src={far}></iframe><p id=veil hidden style=position:fixed;inset:0;margin:0>Loading</p>"
+    ));
     let send = agent.reference("Send");
     agent.eval("veil.hidden = false");
-    agent.refuses("click", json!({"ref": send, "timeout_ms": 100}), r#"^Covered: button "Send" .* is under .*"Loading""#);
+    agent.refuses(
+        "click",
+        json!({"ref": send, "timeout_ms": 100}),
+        r#"^Covered: button "Send" .* is under .*"Loading""#,
+    );
     agent.eval("setTimeout(() => f.remove(), 150)");
     agent.refuses("click", json!({"ref": send}), "^(StaleRef|NodeGone)");
 
     let leaves = agent.serve_elsewhere("<button onclick='parent.postMessage(0, `*`)'>Close</button>");
-    agent.open(&format!("<iframe id=f src={leaves}></iframe><script>onmessage = () => f.replaceWith('Closed')</script>"));
+    agent.open(&format!(
+        "<iframe id=f src={leaves}></iframe><script>onmessage = () => f.replaceWith('Closed')</script>"
+    ));
     agent.says("click", json!({"selector": "text=Close", "expect": "text=Closed"}), "^clicked");
 }
 
 fn hostile_pages_work(agent: &mut Agent) {
     let form = "<input aria-label=Street id=street><label><input type=checkbox>Agree</label><button type=button>Locate</button>";
-    let clobbers = ["parentNode", "children", "matches", "localName", "getAttribute", "isConnected", "nodeType", "querySelectorAll", "shadowRoot", "textContent"];
+    let clobbers = [
+        "parentNode",
+        "children",
+        "matches",
+        "localName",
+        "getAttribute",
+        "isConnected",
+        "nodeType",
+        "querySelectorAll",
+        "shadowRoot",
+        "textContent",
+    ];
     let clobbers: String = clobbers.iter().map(|name| format!("<input type=hidden name={name}>")).collect();
-    let images: String = ["activeElement", "documentElement", "elementFromPoint", "querySelectorAll", "readyState", "addEventListener", "createElement"]
-        .iter()
-        .map(|name| format!("<img name={name} hidden>"))
-        .collect();
+    let images: String = [
+        "activeElement",
+        "documentElement",
+        "elementFromPoint",
+        "querySelectorAll",
+        "readyState",
+        "addEventListener",
+        "createElement",
+    ]
+    .iter()
+    .map(|name| format!("<img name={name} hidden>"))
+    .collect();
     for page in [
         format!("<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; require-trusted-types-for 'script'\">{form}"),
         format!("<form>{clobbers}{form}</form>{images}<div id=Symbol></div><div id=runtime></div>"),

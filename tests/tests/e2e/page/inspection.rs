@@ -18,26 +18,45 @@ fn scripts_give_json(agent: &mut Agent) {
         ("await Promise.resolve(++runs)", json!(1)),
         ("const two = await 2; return two * 2", json!(4)),
         ("[1].map((n) => { return n }); 'last value' // await", json!("last value")),
-        ("[new Error('e'), /a/g, new Uint8Array([1]), new URL('http://a.test'), new Proxy({p: 1}, {})]", json!(["Error: e", "/a/g", [1], "http://a.test/", {"p": 1}])),
+        (
+            "[new Error('e'), /a/g, new Uint8Array([1]), new URL('http://a.test'), new Proxy({p: 1}, {})]",
+            json!(["Error: e", "/a/g", [1], "http://a.test/", {"p": 1}]),
+        ),
         ("document.querySelectorAll('p')", json!(["<p#x>"])),
-        ("x.getBoundingClientRect()", json!({"x": 5, "y": 6, "width": 7, "height": 8, "top": 6, "right": 12, "bottom": 14, "left": 5})),
+        (
+            "x.getBoundingClientRect()",
+            json!({"x": 5, "y": 6, "width": 7, "height": 8, "top": 6, "right": 12, "bottom": 14, "left": 5}),
+        ),
         ("[[[[[[[[[1]]]]]]]]]", json!([[[[[[[[[1]]]]]]]]])),
     ] {
         assert_eq!(agent.eval(expression), wanted, "{expression}");
     }
     agent.says("eval", json!({"selector": "p", "expression": "const id = el.id; id + runs"}), "^\"x1\"$");
     agent.refuses("eval", json!({"expression": "1 +"}), "^ScriptError: SyntaxError");
-    agent.refuses("eval", json!({"expression": "Promise.reject(new RangeError('no'))"}), "^ScriptError: RangeError: no$");
+    agent.refuses(
+        "eval",
+        json!({"expression": "Promise.reject(new RangeError('no'))"}),
+        "^ScriptError: RangeError: no$",
+    );
     agent.refuses("eval", json!({"expression": "1", "wait": true}), "^InvalidArgument: .*no argument \"wait\"");
-    agent.refuses("eval", json!({"expression": "'x'.repeat(100e6)", "timeout_ms": 120_000}), "^TooLarge: .* 100000002 bytes");
+    agent.refuses(
+        "eval",
+        json!({"expression": "'x'.repeat(100e6)", "timeout_ms": 120_000}),
+        "^TooLarge: .* 100000002 bytes",
+    );
     agent.says("eval", json!({"expression": "runs", "max_age": "1h"}), "^1$");
     agent.says("eval", json!({"expression": "runs", "max_age": "0s"}), "^0$");
-    agent.refuses("eval", json!({"expression": "location.reload(); new Promise(() => {})"}), "^NodeGone: the page navigated");
+    agent.refuses(
+        "eval",
+        json!({"expression": "location.reload(); new Promise(() => {})"}),
+        "^NodeGone: the page navigated",
+    );
 }
 
 fn screenshots(agent: &mut Agent) {
     let picture = |agent: &Agent, name: &str| image::open(agent.path(name)).unwrap().into_rgb8();
-    let framed = agent.serve_elsewhere("<body style=margin:20px><div id=red style=width:50px;height:30px;background:red></div>");
+    let framed =
+        agent.serve_elsewhere("<body style=margin:20px><div id=red style=width:50px;height:30px;background:red></div>");
     agent.open(&format!(
         "<body style=margin:0><button id=b style='position:absolute;left:100px;top:100px;width:80px;height:40px'>Go</button>
          <div style=height:1500px></div><iframe src={framed}></iframe>"
@@ -66,24 +85,34 @@ fn lists_are_quiet_and_bounded(agent: &mut Agent) {
     let script = agent.serve_script("/app.js");
     agent.open(&format!("<script src={script}></script><img src=/status/404>"));
     agent.eval("fetch('/_echo', {method: 'POST', headers: {Authorization: 'Bearer t0ken'}, body: 'é'.repeat(50000)}).then((r) => r.text()).then(() => 0)");
-    let listed = agent.says("network_requests", json!({}), r"(?s)404 Image.*POST /_echo 200 Fetch\n\(1 static files loaded");
+    let listed =
+        agent.says("network_requests", json!({}), r"(?s)404 Image.*POST /_echo 200 Fetch\n\(1 static files loaded");
     assert!(!listed.contains("app.js"), "{listed}");
     agent.says("network_requests", json!({"status": "4xx"}), r"^r\d+ GET /status/404 404 Image$");
     agent.says("network_requests", json!({"resource_type": "script"}), "app.js");
     agent.refuses("network_requests", json!({"status": "bad"}), "^InvalidArgument");
 
-    let posts: Value = serde_json::from_str(&agent.ok("network_requests", json!({"method": "post", "format": "json"}))).unwrap();
+    let posts: Value =
+        serde_json::from_str(&agent.ok("network_requests", json!({"method": "post", "format": "json"}))).unwrap();
     let id = &posts["entries"][0]["request_id"];
     agent.says("network_body", json!({"request_id": id, "part": "headers"}), r"authorization: \[redacted\]");
     agent.says("network_body", json!({"request_id": id, "part": "headers", "reveal": true}), "Bearer t0ken");
-    agent.says("network_body", json!({"request_id": id, "part": "request", "max_bytes": 5}), r"^éé\n\(cut at 5 of 100000 bytes");
+    agent.says(
+        "network_body",
+        json!({"request_id": id, "part": "request", "max_bytes": 5}),
+        r"^éé\n\(cut at 5 of 100000 bytes",
+    );
     agent.says("network_body", json!({"request_id": id}), "éé");
     agent.ok("network_requests", json!({"clear": true}));
     agent.says("network_requests", json!({}), "^no requests$");
 
     agent.eval("for (let n = 1; n <= 1200; n++) console.log('line', n); console.error('x'.repeat(1e6))");
     agent.says("wait_for", json!({"load_state": "networkidle"}), "networkidle");
-    let last = agent.says("console_messages", json!({"limit": 2}), r"(?s)older messages were not kept.*998 earlier.*\[log\] line 1200.*\[error\] x+…");
+    let last = agent.says(
+        "console_messages",
+        json!({"limit": 2}),
+        r"(?s)older messages were not kept.*998 earlier.*\[log\] line 1200.*\[error\] x+…",
+    );
     assert!(last.len() < 3000, "{}", last.len());
     agent.says("console_messages", json!({"pattern": "line 777$", "clear": true}), r"\[log\] line 777");
     agent.says("console_messages", json!({}), "^no console messages$");

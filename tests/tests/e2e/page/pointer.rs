@@ -35,7 +35,9 @@ fn clicks_find_a_point_that_hits(agent: &mut Agent) {
         "<button onclick=hit()>Go</button><div id=v style='position:fixed;inset:0' onclick=miss()></div><script>setTimeout(() => v.remove(), 400)</script>",
     ];
     for layout in layouts {
-        agent.open(&format!("<script>log = []; hit = () => log.push('hit'); miss = () => log.push('miss')</script>{layout}"));
+        agent.open(&format!(
+            "<script>log = []; hit = () => log.push('hit'); miss = () => log.push('miss')</script>{layout}"
+        ));
         agent.on("Go", "click", json!({}));
         assert_eq!(agent.eval("log"), json!(["hit"]), "{layout}");
     }
@@ -65,7 +67,11 @@ fn obstacles_are_named(agent: &mut Agent) {
     }
 
     agent.open("<ul><li>Apples <button>Add</button><li>Pears <button>Add</button></ul><button hidden class=only>No</button><button class=only>Yes</button>");
-    agent.refuses("click", json!({"selector": "text=Add"}), r#"(?s)^Ambiguous.*"Apples" \[ref=e\d+\].*"Pears" \[ref=e\d+\]"#);
+    agent.refuses(
+        "click",
+        json!({"selector": "text=Add"}),
+        r#"(?s)^Ambiguous.*"Apples" \[ref=e\d+\].*"Pears" \[ref=e\d+\]"#,
+    );
     agent.refuses("click", json!({"selector": "#none", "timeout_ms": 0}), "^NotFound");
     agent.refuses("click", json!({"selector": "a[["}), "^InvalidArgument: .*not a CSS selector");
     agent.refuses("click", json!({"ref": "e99999999"}), "^RefUnknown");
@@ -111,7 +117,11 @@ fn drags(agent: &mut Agent) {
     let column = "<p id=column style=height:80px ondragover='return false' ondrop='this.append(event.dataTransfer.getData(`text/plain`)); return false'>Column </p>";
     for gap in [100, 3000] {
         agent.open(&format!("{card}<p id=wall>Wall</p><div style=height:{gap}px></div>{column}"));
-        agent.refuses("drag", json!({"source_selector": "#card", "target_selector": "#wall"}), "^Unconfirmed: .*did not accept the drop");
+        agent.refuses(
+            "drag",
+            json!({"source_selector": "#card", "target_selector": "#wall"}),
+            "^Unconfirmed: .*did not accept the drop",
+        );
         agent.says("drag", json!({"source_selector": "#card", "target_selector": "#column"}), "card-7");
     }
 
@@ -133,7 +143,11 @@ fn scrolling(agent: &mut Agent) {
            rows.innerHTML = [0, 1, 2].map((i) => `<div role=option style='position:absolute;top:${(first + i) * 30}px'>Track ${first + i}</div>`).join('') })()</script>",
     );
     agent.says("scroll", json!({"selector": "#view", "dy": 3000}), r#"(?s)to y=3000 of 29910.*"Track 101""#);
-    agent.says("scroll", json!({"selector": "[role=application]", "dy": 100, "expect": "text=Panned 1"}), "turned the wheel");
+    agent.says(
+        "scroll",
+        json!({"selector": "[role=application]", "dy": 100, "expect": "text=Panned 1"}),
+        "turned the wheel",
+    );
     agent.says("scroll", json!({"dy": -10}), "^the page cannot scroll further");
     agent.on("Bottom", "scroll", json!({}));
     assert_eq!(agent.eval("scrollY > 2000"), json!(true));

@@ -21,7 +21,11 @@ fn a_ref_follows_its_data(agent: &mut Agent) {
         agent.eval("draw([100, 101, 102, 103])");
         agent.ok("click", json!({"ref": second}));
         agent.eval("draw([201, 202, 203, 204])");
-        agent.refuses("click", json!({"ref": second}), r#"^(StaleRef|NodeGone): e\d+ was button "Delete" of "Invoice 102""#);
+        agent.refuses(
+            "click",
+            json!({"ref": second}),
+            r#"^(StaleRef|NodeGone): e\d+ was button "Delete" of "Invoice 102""#,
+        );
         assert_eq!(agent.eval("deleted"), json!([102]), "{tag} {draw}");
     }
 
@@ -31,7 +35,11 @@ fn a_ref_follows_its_data(agent: &mut Agent) {
         agent.ok("click", json!({"ref": counter}));
     }
     agent.eval("other.textContent = 'Delete account'");
-    agent.refuses("click", json!({"ref": other}), r#"^StaleRef: .*"Delete draft".*now shows button "Delete account" \[ref="#);
+    agent.refuses(
+        "click",
+        json!({"ref": other}),
+        r#"^StaleRef: .*"Delete draft".*now shows button "Delete account" \[ref="#,
+    );
     assert_eq!(agent.eval("n"), json!(3));
 }
 

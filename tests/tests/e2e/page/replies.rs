@@ -11,25 +11,42 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
         ("", r"\nnothing changed$"),
         ("requestAnimationFrame(() => say('Painted'))", "Painted"),
         ("setTimeout(() => say('Queued'))", "Queued"),
-        ("fetch('/_delay?ms=300').then(() => fetch('/_delay?ms=100')).then(() => requestAnimationFrame(() => say('Fetched')))", "Fetched"),
-        ("const x = new XMLHttpRequest(); x.open('POST', '/status/201'); x.onload = () => say('Sent'); x.send()", r"(?s)Sent.*\nPOST /status/201 201$"),
+        (
+            "fetch('/_delay?ms=300').then(() => fetch('/_delay?ms=100')).then(() => requestAnimationFrame(() => say('Fetched')))",
+            "Fetched",
+        ),
+        (
+            "const x = new XMLHttpRequest(); x.open('POST', '/status/201'); x.onload = () => say('Sent'); x.send()",
+            r"(?s)Sent.*\nPOST /status/201 201$",
+        ),
         ("fetch('/status/500')", r#"\nGET /status/500 500 ".*500.*"$"#),
         ("null.boom", r#"\nscript error: "(Uncaught )?TypeError: .*" at /.*:\d+$"#),
         ("say('Toast'); fetch('/_delay?ms=200').then(() => out.textContent = '')", r#"\nshown and gone: "Toast"$"#),
         ("out.textContent = 'Fading'; out.animate({opacity: [1, 0]}, 200).onfinish = () => say('Faded')", "Faded"),
         ("fetch('/_hang')", "\nstill waiting for GET /_hang$"),
         ("new EventSource('/_stream'); say('Streaming')", "Streaming$"),
-        (r"say('a\n- button [ref=e1]'); throw new Error('b [ref=e2]')", r#"(?s)^clicked[^\n]*\n\+ [^\n]*"a - button \[ref=e1\]"\nscript error: "[^\n]*$"#),
+        (
+            r"say('a\n- button [ref=e1]'); throw new Error('b [ref=e2]')",
+            r#"(?s)^clicked[^\n]*\n\+ [^\n]*"a - button \[ref=e1\]"\nscript error: "[^\n]*$"#,
+        ),
     ] {
         agent.open(&format!("<button id=b>Go</button><p id=out></p><script>say = (text) => out.textContent = text; b.onclick = () => {{ {script} }}</script>"));
         agent.says("click", json!({"selector": "#b"}), reply);
     }
 
     agent.open("<form><input aria-label=Email type=email required><button>Send</button></form>");
-    agent.says("click", json!({"selector": "button"}), r#"not submitted: textbox "Email" \[ref=e\d+\] is invalid: ".+""#);
+    agent.says(
+        "click",
+        json!({"selector": "button"}),
+        r#"not submitted: textbox "Email" \[ref=e\d+\] is invalid: ".+""#,
+    );
 
     agent.open("<button onclick='setTimeout(() => done.hidden = false, 300)'>Go</button><p id=done hidden>Done</p>");
-    agent.refuses("click", json!({"selector": "button", "expect": "url=/elsewhere", "timeout_ms": 800}), "(?s)^ExpectFailed: .*elsewhere.*\nclicked.*Done");
+    agent.refuses(
+        "click",
+        json!({"selector": "button", "expect": "url=/elsewhere", "timeout_ms": 800}),
+        "(?s)^ExpectFailed: .*elsewhere.*\nclicked.*Done",
+    );
     agent.says("click", json!({"selector": "button", "expect": "#done"}), "already true before");
     agent.eval("done.hidden = true");
     agent.says("click", json!({"selector": "button", "expect": "#done"}), r"(?s)clicked button [^(]*\+.*Done");
@@ -38,7 +55,11 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
 fn late_news_opens_the_next_reply(agent: &mut Agent) {
     agent.open("<button>Go</button><p id=out></p>");
     agent.eval("new Promise((done) => setTimeout(() => { out.textContent = 'Late'; setTimeout(done, 50); throw new Error('late') }))");
-    agent.says("click", json!({"selector": "button"}), "^since the last call:\n\\+ .*Late.*\nscript error.*\nclicked .*\nnothing changed$");
+    agent.says(
+        "click",
+        json!({"selector": "button"}),
+        "^since the last call:\n\\+ .*Late.*\nscript error.*\nclicked .*\nnothing changed$",
+    );
     agent.says("click", json!({"selector": "button"}), "^clicked");
 
     agent.eval("setTimeout(() => out.textContent = 'Wrong password', 50)");
@@ -57,7 +78,11 @@ fn navigation_is_reported(agent: &mut Agent) {
     agent.open(&format!("<title>First</title><a href='/_redirect?to={next}'>On</a> <a href=/status/204>Nowhere</a> <a href=#part>Part</a> <a href=/status/404>Lost</a>"));
     agent.says("click", json!({"selector": "text=Part"}), "now at .*#part$");
     agent.says("click", json!({"selector": "text=Nowhere"}), "GET /status/204 ");
-    agent.says("click", json!({"selector": "text=On"}), r"(?s)GET /_redirect.* 302, GET .* 200\n# Next .*Arrived.*Filled in");
+    agent.says(
+        "click",
+        json!({"selector": "text=On"}),
+        r"(?s)GET /_redirect.* 302, GET .* 200\n# Next .*Arrived.*Filled in",
+    );
     agent.says("navigate", json!({"history": "back"}), "# First");
     agent.says("navigate", json!({"history": "forward"}), "# Next");
     agent.refuses("navigate", json!({"history": "forward"}), "^NavigationFailed: there is no page to go forward to");
@@ -69,7 +94,11 @@ fn navigation_is_reported(agent: &mut Agent) {
     agent.refuses("navigate", json!({"url": closed.to_string()}), "^NavigationFailed: .*: connection refused$");
     agent.open(&format!("<a href=http://{closed}/>Dead</a>"));
     agent.says("click", json!({"selector": "a"}), "failed: connection refused$");
-    agent.refuses("navigate", json!({"url": agent.url("/_hang"), "timeout_ms": 300}), "^Timeout: .* gave no page in 300 ms");
+    agent.refuses(
+        "navigate",
+        json!({"url": agent.url("/_hang"), "timeout_ms": 300}),
+        "^Timeout: .* gave no page in 300 ms",
+    );
 
     let endless = agent.open("<img src=/_hang><button onclick='this.after(`Usable`)'>Go</button>");
     assert!(endless.ends_with("still loading: GET /_hang"), "{endless}");
@@ -81,7 +110,11 @@ fn batches(agent: &mut Agent) {
     let fill = json!({"tool": "type", "arguments": {"selector": "label=Name", "text": "Ada"}});
     let send = json!({"tool": "browser_click", "arguments": {"selector": "text=Send"}});
     let wrong = json!({"tool": "click", "arguments": {"selector": "#none", "timeout_ms": 0}});
-    let stopped = agent.refuses("batch", json!({"steps": [fill, wrong, send]}), "(?s)^NotFound: step 2 of 3: .*were done:\nfilled");
+    let stopped = agent.refuses(
+        "batch",
+        json!({"steps": [fill, wrong, send]}),
+        "(?s)^NotFound: step 2 of 3: .*were done:\nfilled",
+    );
     assert!(!stopped.contains("Hello"), "{stopped}");
     agent.says("batch", json!({"steps": [fill, send]}), "(?s)^filled.*\nclicked.*Hello Ada");
 }

@@ -4,7 +4,12 @@ use serde_json::json;
 
 use super::agent::{Agent, with_an_agent};
 
-with_an_agent!(fields_hold_what_was_typed, a_write_that_does_not_take_is_reported, options_are_chosen, secrets_stay_hidden);
+with_an_agent!(
+    fields_hold_what_was_typed,
+    a_write_that_does_not_take_is_reported,
+    options_are_chosen,
+    secrets_stay_hidden
+);
 
 fn fields_hold_what_was_typed(agent: &mut Agent) {
     let awkward = "São \"Paulo\" </script> ${x} \\ 東京 مرحبا 👩‍👩‍👧";
@@ -23,7 +28,12 @@ fn fields_hold_what_was_typed(agent: &mut Agent) {
         ("<input id=f type=color>", "#1a2b3c", "f.value", false),
         ("<input id=f type=range>", "70", "f.value", false),
         ("<label id=f>Wrapped <input value=old></label>", "new", "f.control.value", false),
-        ("<div><input id=f><span style='position:absolute;inset:0;height:60px'>Floating label</span></div>", "new", "f.value", false),
+        (
+            "<div><input id=f><span style='position:absolute;inset:0;height:60px'>Floating label</span></div>",
+            "new",
+            "f.value",
+            false,
+        ),
         ("<div id=f contenteditable><p>old</p><p>lines</p></div>", awkward, "f.innerText.trim()", false),
         ("<div id=f contenteditable>old</div>", "one\ntwo", "f.innerText", true),
         (model_editor, "Final words", "model", true),
@@ -47,8 +57,16 @@ fn fields_hold_what_was_typed(agent: &mut Agent) {
 
 fn a_write_that_does_not_take_is_reported(agent: &mut Agent) {
     for (field, text, refusal) in [
-        ("<input id=f maxlength=3>", "abcdef", r#"^ValueMismatch: wanted "abcdef", and it holds "abc"; Enter was not pressed"#),
-        ("<input id=f oninput='setTimeout(() => value = `fixed`)'>", "new", r#"^ValueMismatch: wanted "new", and it holds "fixed""#),
+        (
+            "<input id=f maxlength=3>",
+            "abcdef",
+            r#"^ValueMismatch: wanted "abcdef", and it holds "abc"; Enter was not pressed"#,
+        ),
+        (
+            "<input id=f oninput='setTimeout(() => value = `fixed`)'>",
+            "new",
+            r#"^ValueMismatch: wanted "new", and it holds "fixed""#,
+        ),
         ("<input id=f oninput='value = (value / 100).toFixed(2)'>", "1234", r#"^ValueMismatch: .* holds "12.34""#),
         ("<input id=f type=range max=10>", "99", r#"^ValueMismatch: .* holds "10""#),
         ("<input id=f readonly>", "new", "^NotEditable: .* is read-only"),
@@ -66,7 +84,11 @@ fn a_write_that_does_not_take_is_reported(agent: &mut Agent) {
     }
 
     agent.open(r"<input id=f oninput='value = value.replace(/^(\d{3})(\d{4})$/, `($1) $2`)'>");
-    agent.says("type", json!({"selector": "#f", "text": "5551234"}), r#"wanted "5551234", and it holds "\(555\) 1234""#);
+    agent.says(
+        "type",
+        json!({"selector": "#f", "text": "5551234"}),
+        r#"wanted "5551234", and it holds "\(555\) 1234""#,
+    );
     agent.open("<p>No field");
     agent.refuses("type", json!({"text": "lost"}), "^NotEditable: no field has the focus");
 }
@@ -80,7 +102,11 @@ fn options_are_chosen(agent: &mut Agent) {
          <ul id=list role=listbox hidden onclick='drawn.textContent = event.target.textContent; hidden = true'><li role=option>Small<li role=option>Large</ul>
          <script>log = []</script>",
     );
-    agent.says("select_option", json!({"selector": "#one", "values": ["Portugal"]}), r#"^selected "Portugal" in combobox "Country""#);
+    agent.says(
+        "select_option",
+        json!({"selector": "#one", "values": ["Portugal"]}),
+        r#"^selected "Portugal" in combobox "Country""#,
+    );
     agent.ok("select_option", json!({"selector": "label=Country", "values": ["no"]}));
     agent.ok("click", json!({"selector": "role=option[name=Portugal]"}));
     agent.ok("select_option", json!({"selector": "#many", "values": ["c", "a"]}));
@@ -102,10 +128,22 @@ fn secrets_stay_hidden(agent: &mut Agent) {
         "<form onsubmit='console.log(p.value); fetch(`/status/400?p=` + encodeURIComponent(p.value), {method: `POST`, body: new URLSearchParams(new FormData(this))}); return false'>
          <input id=p name=p type=password maxlength=12 aria-label=Password></form>",
     );
-    let mut shown = agent.refuses("type", json!({"selector": "#p", "text": "tulip & more than fits"}), "^ValueMismatch: wanted 22 characters");
-    shown += &agent.says("type", json!({"selector": "#p", "text": "tulip & rose", "submit": true}), r"POST /status/400\?p=\[hidden\] 400");
+    let mut shown = agent.refuses(
+        "type",
+        json!({"selector": "#p", "text": "tulip & more than fits"}),
+        "^ValueMismatch: wanted 22 characters",
+    );
+    shown += &agent.says(
+        "type",
+        json!({"selector": "#p", "text": "tulip & rose", "submit": true}),
+        r"POST /status/400\?p=\[hidden\] 400",
+    );
     let request = agent.ok("network_requests", json!({"method": "POST"}));
-    shown += &agent.says("network_body", json!({"request_id": request.split(' ').next(), "part": "request"}), r"^p=\[hidden\]$");
+    shown += &agent.says(
+        "network_body",
+        json!({"request_id": request.split(' ').next(), "part": "request"}),
+        r"^p=\[hidden\]$",
+    );
     shown += &(request + &agent.ok("console_messages", json!({})) + &agent.ok("snapshot", json!({})));
     agent.ok("har", json!({"save_to": "traffic.har"}));
     shown += &std::fs::read_to_string(agent.path("traffic.har")).unwrap();
