@@ -54,7 +54,6 @@ pub fn inspected(pairs: &Value) -> Vec<Inspected> {
     let read = |pair: &Value| {
         let (element, window) = (&pair["value"][0], &pair["value"][1]);
         let root = &element["value"]["shadowRoot"];
-        // Chromium also reports the browser's own roots, as closed ones; none of their hosts can have a page's.
         let closed_root = native(root).filter(|_| root["value"]["mode"] == "closed");
         let frame = element["value"]["frameId"].as_str().or(window["value"]["context"].as_str());
         Some(Inspected { node: native(element)?, closed_root, content_frame: frame.map(Into::into) })

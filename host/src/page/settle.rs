@@ -86,12 +86,12 @@ impl Page {
                 let is_ours = |time| time > began;
                 state.is_navigating(top)
                     || state.frames.values().all(|frame| {
-                        !frame.navigating_since.is_some_and(is_ours)
-                            && (frame.stage >= stage || !is_ours(frame.committed_at))
+                        let is_there = frame.stage >= stage || !is_ours(frame.committed_at);
+ frame.given_up || is_there && !frame.navigating_since.is_some_and(is_ours)
                     })
             }
         };
-        let is_new = tab.state().frames.get(top).is_some_and(|frame| frame.committed_at > began);
+        let is_new = tab.state().frames.get(top).is_some_and(|frame| frame.committed_at > began && !frame.given_up);
         let parsed = !is_new
             || tab
                 .wait(self.soon(PARSE_PATIENCE), |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top))
@@ -191,8 +191,7 @@ impl State {
 
     fn give_up_loading(&mut self) {
         for frame in self.frames.values_mut() {
-            frame.committed_at = 0;
-            frame.navigating_since = frame.navigating_since.map(|_| 0);
+            frame.given_up = true;
         }
     }
 }

@@ -86,6 +86,8 @@ pub(super) struct Frame {
     /// When a navigation last ended, in whatever way.
     pub arrived_at: u64,
     pub stage: Stage,
+    /// It was waited for in vain once, and is not again.
+    pub given_up: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -259,7 +261,10 @@ impl State {
         }
         match event {
             FrameEvent::Detached => {}
-            FrameEvent::NavigationStarted => self.frames.entry(id).or_default().navigating_since = Some(time),
+            FrameEvent::NavigationStarted => {
+ let frame = self.frames.entry(id).or_default();
+ (frame.navigating_since, frame.given_up) = (Some(time), false);
+ }
             FrameEvent::Committed { url } => {
 <<<<<<< HEAD
                 let local_url = super::file_rules::is_local(&url).then(|| url.clone());

@@ -123,7 +123,13 @@ impl Tabs {
             && tab.url() == BLANK
             && !tab.is_closed()
         {
-            return Ok(tab);
+            if self.instance.engine() == EngineKind::Chromium {
+                return Ok(tab);
+            }
+            // Firefox's first tab leaves the focus in the address bar, so that its pages get no focus events.
+            let fresh = answered(self.browser.open_tab()).await?;
+            answered(self.browser.close_tab(&tab.id)).await?;
+            return Ok(fresh);
         }
         answered(self.browser.open_tab()).await
     }

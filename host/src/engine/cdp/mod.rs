@@ -203,7 +203,8 @@ impl Engine for Cdp {
     }
 
     async fn inspect(&self, frame: &FrameId, invocation: Invocation<'_>) -> Result<Vec<Inspected>> {
-        let found = remote::inspected(&self.call_isolated(frame, invocation, true).await?["deepSerializedValue"]);
+        let mut found = remote::inspected(&self.call_isolated(frame, invocation, true).await?["deepSerializedValue"]);
+        self.drop_browser_roots(frame, &mut found).await;
         let mut targets = self.targets.lock();
         for child in found.iter().filter_map(|element| element.content_frame.as_ref()) {
             targets.note_child(frame, child);

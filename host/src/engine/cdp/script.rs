@@ -9,7 +9,7 @@ use super::Cdp;
 use super::targets::SessionId;
 use crate::engine::remote::{self, PLAIN_DEPTH, TO_JSON};
 use crate::engine::transport::{Fields, Pending};
-use crate::engine::{Argument, Evaluated, FrameId, Invocation, NativeNode, Script, WORLD};
+use crate::engine::{Argument, Evaluated, FrameId, Inspected, Invocation, NativeNode, Script, WORLD};
 use crate::error::{Kind, Result, fail};
 
 impl Cdp {
@@ -76,6 +76,21 @@ impl Cdp {
         let object = &result["objectId"];
         let params = json!({"functionDeclaration": TO_JSON, "objectId": object, "arguments": [{"objectId": object}], "returnByValue": true});
         remote::from_json_text(result_of(objects.send("Runtime.callFunctionOn", params)).await?.text("value"))
+    }
+
+    /// Serialization reports the browser's own shadow roots as closed ones, and a script that touches one crashes the page.
+    pub(super) async fn drop_browser_roots(&self, frame: &FrameId, elements: &mut [Inspected]) {
+        let check = async |root: &mut Option<NativeNode>| {
+            let params = json!({"backendNodeId": root.as_ref().map(backend_id), "depth": 0});
+            let described = self.to_frame(frame, "DOM.describeNode", params).await.unwrap_or_default();
+            root.take_if(|_| described["node"]["shadowRootType"] != "closed");
+        };
+        let roots = elements.iter_mut().map(|element| &mut element.closed_root);
+        let mut checks = Vec::new();
+        for root in roots.filter(|root| root.is_some()) {
+            checks.push(check(root));
+        }
+        join_all(checks).await;
     }
 
     async fn world(&self, frame: &FrameId) -> Result<i64> {

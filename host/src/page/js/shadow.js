@@ -2,6 +2,8 @@
 
 /** Up to this many unlikely hosts are checked at once; each costs the protocol about 30 µs. */
 const MAX_UNLIKELY_SUSPECTS = 400;
+/** The elements that a page can attach a shadow root to. */
+const SHADOW_HOSTS = /-|^(article|aside|blockquote|body|div|footer|h[1-6]|header|main|nav|p|section|span)$/;
 
 /** @type {WeakMap<Element, ShadowRoot>} */
 const closedRoots = new WeakMap();
@@ -50,7 +52,8 @@ function takeSuspects() {
 function adopt(...given) {
   return given.map((node) => {
     const root = node && Node.prototype.getRootNode.call(node);
-    if (root instanceof ShadowRoot && root.mode === "closed") {
+    // Reading `mode` of a root that the browser made, as for an input, crashes Chromium.
+    if (root instanceof ShadowRoot && !openRootOf(root.host) && SHADOW_HOSTS.test(tagOf(root.host))) {
       closedRoots.set(root.host, root);
       hasClosedRoots = true;
     }

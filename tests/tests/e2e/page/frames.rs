@@ -56,6 +56,8 @@ fn frames_and_shadow_roots_take_every_action(agent: &mut Agent) {
 }
 
 fn hostile_pages_work(agent: &mut Agent) {
+    // The browser puts shadow roots of its own into such a page.
+    agent.says("navigate", json!({"url": agent.url("/_echo")}), "/_echo");
     let form = "<input aria-label=Street id=street><label><input type=checkbox>Agree</label><button type=button>Locate</button>";
     let clobbers = [
         "parentNode",
