@@ -87,7 +87,7 @@ impl Page {
                 state.is_navigating(top)
                     || state.frames.values().all(|frame| {
                         let is_there = frame.stage >= stage || !is_ours(frame.committed_at);
- frame.given_up || is_there && !frame.navigating_since.is_some_and(is_ours)
+                        frame.given_up || is_there && !frame.navigating_since.is_some_and(is_ours)
                     })
             }
         };

@@ -262,22 +262,18 @@ impl State {
         match event {
             FrameEvent::Detached => {}
             FrameEvent::NavigationStarted => {
- let frame = self.frames.entry(id).or_default();
- (frame.navigating_since, frame.given_up) = (Some(time), false);
- }
+                let frame = self.frames.entry(id).or_default();
+                (frame.navigating_since, frame.given_up) = (Some(time), false);
+            }
             FrameEvent::Committed { url } => {
-<<<<<<< HEAD
                 let local_url = super::file_rules::is_local(&url).then(|| url.clone());
-=======
                 // Firefox's error page has a URL of its own, and fires no load event.
                 let failed = navigating_since.and_then(|since| self.network.failed_document(&id, since));
                 let (url, stage) = failed.map_or((url, Stage::Committed), |url| (url, Stage::Loaded));
->>>>>>> 4fd011d (Let a new Chromium tab get ready before it navigates, and read uploads back)
                 if is_top {
                     self.drop_documents();
                     (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
                 }
-<<<<<<< HEAD
                 self.frames.insert(
                     id,
                     Frame {
@@ -288,9 +284,7 @@ impl State {
                         ..Frame::default()
                     },
                 );
-=======
                 self.frames.insert(id, Frame { committed_at: time, arrived_at: time, stage, ..Frame::default() });
->>>>>>> 4fd011d (Let a new Chromium tab get ready before it navigates, and read uploads back)
             }
             FrameEvent::NavigationStopped => {
                 let frame = self.frames.entry(id).or_default();

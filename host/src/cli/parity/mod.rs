@@ -108,7 +108,7 @@ async fn run_on(shell: &Shell, browser: &Installed, probes: &[Probe], progress: 
         Ok(observations)
     };
     let observations = probing.await;
-    shell.client.call(&subject.sessions[1], tool_call("shell_stop", json!({})), drop).await?;
+    shell.client.call(&subject.sessions[1], tool_call("shell_stop", json!({"all": false})), drop).await?;
     let version = browser.version(&shell.settings.environment).await.unwrap_or_default();
     observations.map(|observations| Run { version, observations })
 }
