@@ -274,17 +274,8 @@ impl State {
                     self.drop_documents();
                     (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
                 }
-                self.frames.insert(
-                    id,
-                    Frame {
-                        local_url,
-                        committed_at: time,
-                        arrived_at: time,
-                        stage: Stage::Committed,
-                        ..Frame::default()
-                    },
-                );
-                self.frames.insert(id, Frame { committed_at: time, arrived_at: time, stage, ..Frame::default() });
+                self.frames
+                    .insert(id, Frame { local_url, committed_at: time, arrived_at: time, stage, ..Frame::default() });
             }
             FrameEvent::NavigationStopped => {
                 let frame = self.frames.entry(id).or_default();
