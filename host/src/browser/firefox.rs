@@ -71,6 +71,8 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
         ("ui.primaryPointerCapabilities", json!(MOUSE_WITH_HOVER)),
         // Firefox remembers these, so a headed launch has to set them back.
         ("browser.download.alwaysOpenPanel", json!(!headless)),
+        // The desktop would keep the name of every download, an isolated session's too.
+        ("browser.download.manager.addToRecentDocs", json!(false)),
         ("browser.download.force_save_internally_handled_attachments", json!(headless)),
         ("browser.tabs.closeWindowWithLastTab", json!(!headless)),
     ]

@@ -55,6 +55,8 @@ pub enum FrameEvent {
     Committed {
         url: String,
     },
+    /// The document that just came is the browser's own error page, which has the URL that failed.
+    Unreachable,
     /// The URL changed within the document.
     Moved {
         url: String,

@@ -260,7 +260,14 @@ impl Page {
         {
             return Vec::new();
         }
-        let mut lines = vec![format!(
+        if popup.state().is_unreachable(&popup.id) {
+let page = self.on(popup.clone());
+page.mark_seen(&Look { url: popup.url(), time: popup.browser().now(), ..Look::default() });
+let last_hop = page.exchanges(|exchange| exchange.is_document_of(&popup.id)).pop();
+let cause = last_hop.map_or_else(|| self.shown_url(&popup.url(), ""), |hop| self.request_line(&hop, ""));
+return vec![format!("opened tab {}, which shows no page: {cause}", popup.id)];
+}
+let mut lines = vec![format!(
             "opened tab {} at {}; not selected, but its refs work",
             popup.id,
             self.shown_url(&popup.url(), "")

@@ -76,7 +76,7 @@ impl Files {
         self.settings.boundary.iter().try_for_each(|boundary| boundary.check(url))?;
         let Some(path) = file_shown_by(url)? else { return Ok(()) };
         let Permit { root, path } = self.permit(&path)?;
-        if root == path {
+        if root == path && !self.typed.is_empty() {
             let folder = path.parent().filter(|folder| path.is_file() && !self.is_too_wide(folder)).unwrap_or(&path);
             let mut opened = self.opened_folders.lock();
             opened.retain(|known| known != folder);

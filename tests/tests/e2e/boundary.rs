@@ -58,13 +58,15 @@ fn no_route_leads_outside(engine: Engine) {
     );
 
     mcp.open(&outside.page(&site, &outside.origin));
-    mcp.ok("click", json!({"selector": "text=Fetch"})).has(&format!("GET {} failed: {BLOCKED}", out("clicked")));
-    let socket = mcp.ok("click", json!({"selector": "text=Socket"}));
-    socket.has(BLOCKED).has(outside.origin.trim_start_matches("http://"));
-    mcp.ok("click", json!({"selector": "text=Popup"})).has(&format!("{BLOCKED}: {}", out("popup")));
+    let refused = |path| format!("GET {} failed: {BLOCKED}", out(path));
+    for (button, path) in [("text=Fetch", "clicked"), ("text=Socket", "clicked"), ("text=Popup", "popup")] {
+        let reply = mcp.ok("click", json!({"selector": button}));
+        assert_eq!(reply.has(&refused(path)).lines().count(), 2, "{reply}");
+    }
     script("Promise.all([tryEveryRoute(), tryDatagrams()])").has(&format!("more {BLOCKED}"));
+    mcp.ok("snapshot", json!({})).lacks("heading");
     mcp.ok("network_requests", json!({"status": "failed"})).has(&out("fetch")).has(BLOCKED);
-    mcp.ok("click", json!({"selector": "text=Link"})).has(&format!("GET {} failed: {BLOCKED}", out("link")));
+    mcp.ok("click", json!({"selector": "text=Link"})).has(&refused("link")).lacks("still loading");
 
     let redirect = site.url(&format!("_redirect?to={}", out("hop")));
     mcp.fails("PolicyDenied", "navigate", json!({"url": redirect})).has(&out("hop"));
@@ -111,7 +113,7 @@ fn a_bounded_session_is_kept_from_other_browsers(engine: Engine) {
     mcp.open(&site.url(""));
     assert_eq!(mcp.eval("document.cookie"), "");
     mcp.fails("PolicyDenied", "click", json!({"ref": private}));
-    mcp.fails("PolicyDenied", "get_html", json!({"ref": private})).lacks("Fetch");
+    mcp.fails("PolicyDenied", "snapshot", json!({"ref": private})).lacks("Fetch");
     mcp.fails("PolicyDenied", "select", json!({"name": free["name"]}));
     mcp.fails("PolicyDenied", "select", json!({"name": free["endpoint"]}));
     mcp.ok("list", json!({})).lacks(free["name"].as_str().unwrap());

@@ -4,7 +4,7 @@ mod boundary;
 mod changes;
 mod contracts;
 mod layout;
-mod policy;
 mod page;
+mod policy;
 mod sessions;
 mod snapshots;

@@ -132,7 +132,15 @@ impl Bidi {
                 FrameEvent::NavigationStopped
             }
             "navigationCommitted" if params.text("url").starts_with("about:tabcrashed") => return Some(Event::Crashed),
-            "navigationCommitted" => FrameEvent::Committed { url: text("url") },
+            "navigationCommitted" => match failed_url(params.text("url")) {
+Some(url) => {
+    drop(contexts);
+    // An error page fires no load event.
+    for event in [FrameEvent::Committed { url }, FrameEvent::Unreachable] { (self.sink)(tab, Event::Frame(frame.clone(), event)); }
+    FrameEvent::Loaded
+}
+None => FrameEvent::Committed { url: text("url") },
+},
             "fragmentNavigated" | "historyUpdated" => FrameEvent::Moved { url: text("url") },
             "domContentLoaded" => FrameEvent::Parsed,
             "load" => FrameEvent::Loaded,
@@ -144,4 +152,10 @@ impl Bidi {
 
 fn download_id(params: &Value) -> String {
     params["download"].as_str().or(params["navigation"].as_str()).unwrap_or(params.text("url")).into()
+}
+
+/// The URL that one of Firefox's error pages stands for.
+fn failed_url(url: &str) -> Option<String> {
+    let query = url.strip_prefix("about:neterror?").or_else(|| url.strip_prefix("about:certerror?"))?;
+    url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "u").map(|(_, failed)| failed.into())
 }
