@@ -44,8 +44,10 @@ pub fn spawn(plan: Plan<'_>) -> Result<(Launched, Child)> {
             None
         }
     };
-    if isolated { keep_traces_in(&scratch, &mut command, kind.engine(), headless, environment); }
-let log = scratch.join("log");
+    if isolated {
+        keep_traces_in(&scratch, &mut command, kind.engine(), headless, environment);
+    }
+    let log = scratch.join("log");
     command.current_dir(&scratch).stdout(disk::open_private(&log)?).stderr(disk::open_private(&log)?);
     #[cfg(unix)]
     command.process_group(0);
@@ -57,7 +59,13 @@ let log = scratch.join("log");
 }
 
 /// Browsers also write outside their profile: crash dumps, which hold pages' memory, and temporary files.
-fn keep_traces_in(scratch: &Path, command: &mut tokio::process::Command, engine: EngineKind, headless: bool, environment: &Environment) {
+fn keep_traces_in(
+    scratch: &Path,
+    command: &mut tokio::process::Command,
+    engine: EngineKind,
+    headless: bool,
+    environment: &Environment,
+) {
     match engine {
         EngineKind::Chromium => command.env("BREAKPAD_DUMP_LOCATION", scratch.join("crashes")),
         EngineKind::Firefox => command.env("TMPDIR", scratch).envs(headless.then_some(("XDG_CONFIG_HOME", scratch))),
@@ -119,12 +127,15 @@ impl Launched {
 
     /// Deletes what was made for a browser whose process has ended.
     pub fn clear_up(&self) {
-// A killed Chromium leaves its socket in the temporary folder, which cannot be ours: the path would be too long.
-let socket = self.profile.join("SingletonSocket").read_link().ok().filter(|_| self.profile.starts_with(&self.scratch));
-if let Some(folder) = socket.as_deref().and_then(Path::parent) {
-    for name in ["SingletonSocket", "SingletonCookie"] { let _ = fs::remove_file(folder.join(name)); }
-    let _ = fs::remove_dir(folder);
-}
+        // A killed Chromium leaves its socket in the temporary folder, which cannot be ours: the path would be too long.
+        let socket =
+            self.profile.join("SingletonSocket").read_link().ok().filter(|_| self.profile.starts_with(&self.scratch));
+        if let Some(folder) = socket.as_deref().and_then(Path::parent) {
+            for name in ["SingletonSocket", "SingletonCookie"] {
+                let _ = fs::remove_file(folder.join(name));
+            }
+            let _ = fs::remove_dir(folder);
+        }
         // Its helper processes may write for a moment more, and so refill a folder that was just emptied.
         let _ = (0..20).find(|_| fs::remove_dir_all(&self.scratch).is_ok() || !self.scratch.exists());
     }

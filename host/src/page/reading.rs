@@ -129,10 +129,12 @@ impl Page {
 
     async fn read_frame(&self, element: &Facts, extent: Extent, depth: usize) -> Arc<Node> {
         let once = async || {
-let document = self.document_within(element.id).await?;
-if self.tab.state().is_unreachable(&document.frame) { return Err(Kind::NavigationFailed.error("the frame did not load")); }
-self.read_with_frames(&document, extent, depth).await
-};
+            let document = self.document_within(element.id).await?;
+            if self.tab.state().is_unreachable(&document.frame) {
+                return Err(Kind::NavigationFailed.error("the frame did not load"));
+            }
+            self.read_with_frames(&document, extent, depth).await
+        };
         let reading = async {
             match once().await {
                 Err(error) if error.kind == Kind::NodeGone => once().await,

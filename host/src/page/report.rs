@@ -118,7 +118,13 @@ impl Page {
         let hops = self.exchanges(|exchange| {
             exchange.is_document_of(top) && exchange.decided > before.time && exchange.decided <= now.time
         });
-        let mut journey: Vec<_> = hops.iter().map(|hop| self.request_line(hop, &now.url)).collect();
+        // No title follows a failure to say which site it was on.
+        let base = if hops.last().is_some_and(|hop| matches!(hop.progress, Progress::Failed(_))) {
+            &before.url
+        } else {
+            &now.url
+        };
+        let mut journey: Vec<_> = hops.iter().map(|hop| self.request_line(hop, base)).collect();
         let Some(tree) = &now.tree else {
             return Ok(Vec::from_iter((!journey.is_empty()).then(|| journey.join(", "))));
         };
@@ -261,13 +267,13 @@ impl Page {
             return Vec::new();
         }
         if popup.state().is_unreachable(&popup.id) {
-let page = self.on(popup.clone());
-page.mark_seen(&Look { url: popup.url(), time: popup.browser().now(), ..Look::default() });
-let last_hop = page.exchanges(|exchange| exchange.is_document_of(&popup.id)).pop();
-let cause = last_hop.map_or_else(|| self.shown_url(&popup.url(), ""), |hop| self.request_line(&hop, ""));
-return vec![format!("opened tab {}, which shows no page: {cause}", popup.id)];
-}
-let mut lines = vec![format!(
+            let page = self.on(popup.clone());
+            page.mark_seen(&Look { url: popup.url(), time: popup.browser().now(), ..Look::default() });
+            let last_hop = page.exchanges(|exchange| exchange.is_document_of(&popup.id)).pop();
+            let cause = last_hop.map_or_else(|| self.shown_url(&popup.url(), ""), |hop| self.request_line(&hop, ""));
+            return vec![format!("opened tab {}, which shows no page: {cause}", popup.id)];
+        }
+        let mut lines = vec![format!(
             "opened tab {} at {}; not selected, but its refs work",
             popup.id,
             self.shown_url(&popup.url(), "")

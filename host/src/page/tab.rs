@@ -79,8 +79,8 @@ pub(super) struct Frame {
     pub document: Option<Arc<Document>>,
     /// Its URL, if that is a file's.
     pub local_url: Option<String>,
-/// It shows the browser's own error page, which says nothing that the failed request does not.
-pub is_unreachable: bool,
+    /// It shows the browser's own error page, which says nothing that the failed request does not.
+    pub is_unreachable: bool,
     /// When the navigation that has yet to bring a document began.
     pub navigating_since: Option<u64>,
     /// When the current document came; 0 if before we watched.
@@ -208,9 +208,11 @@ impl State {
         self.frames.get(frame).is_some_and(|frame| frame.navigating_since.is_some())
     }
 
-    pub fn is_unreachable(&self, frame: &FrameId) -> bool { self.frames.get(frame).is_some_and(|frame| frame.is_unreachable) }
+    pub fn is_unreachable(&self, frame: &FrameId) -> bool {
+        self.frames.get(frame).is_some_and(|frame| frame.is_unreachable)
+    }
 
-pub fn stage(&self, frame: &FrameId) -> Stage {
+    pub fn stage(&self, frame: &FrameId) -> Stage {
         self.frames.get(frame).map(|frame| frame.stage).unwrap_or_default()
     }
 
@@ -265,7 +267,7 @@ pub fn stage(&self, frame: &FrameId) -> Stage {
         }
         match event {
             FrameEvent::Detached => {}
-FrameEvent::Unreachable => self.frames.entry(id).or_default().is_unreachable = true,
+            FrameEvent::Unreachable => self.frames.entry(id).or_default().is_unreachable = true,
             FrameEvent::NavigationStarted => {
                 let frame = self.frames.entry(id).or_default();
                 (frame.navigating_since, frame.given_up) = (Some(time), false);

@@ -133,14 +133,16 @@ impl Bidi {
             }
             "navigationCommitted" if params.text("url").starts_with("about:tabcrashed") => return Some(Event::Crashed),
             "navigationCommitted" => match failed_url(params.text("url")) {
-Some(url) => {
-    drop(contexts);
-    // An error page fires no load event.
-    for event in [FrameEvent::Committed { url }, FrameEvent::Unreachable] { (self.sink)(tab, Event::Frame(frame.clone(), event)); }
-    FrameEvent::Loaded
-}
-None => FrameEvent::Committed { url: text("url") },
-},
+                Some(url) => {
+                    drop(contexts);
+                    // An error page fires no load event.
+                    for event in [FrameEvent::Committed { url }, FrameEvent::Unreachable] {
+                        (self.sink)(tab, Event::Frame(frame.clone(), event));
+                    }
+                    FrameEvent::Loaded
+                }
+                None => FrameEvent::Committed { url: text("url") },
+            },
             "fragmentNavigated" | "historyUpdated" => FrameEvent::Moved { url: text("url") },
             "domContentLoaded" => FrameEvent::Parsed,
             "load" => FrameEvent::Loaded,

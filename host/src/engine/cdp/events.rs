@@ -82,10 +82,10 @@ impl Cdp {
                     .as_str()
                     .map_or_else(|| [info.text("url"), info.text("urlFragment")].concat(), Into::into);
                 if info["unreachableUrl"].is_string() {
-(self.sink)(tab, Event::Frame(frame.clone(), FrameEvent::Committed { url }));
-return Some(Event::Frame(frame, FrameEvent::Unreachable));
-}
-if params["type"] != "BackForwardCacheRestore" {
+                    (self.sink)(tab, Event::Frame(frame.clone(), FrameEvent::Committed { url }));
+                    return Some(Event::Frame(frame, FrameEvent::Unreachable));
+                }
+                if params["type"] != "BackForwardCacheRestore" {
                     return Some(Event::Frame(frame, FrameEvent::Committed { url }));
                 }
                 // A restored page fires no load event.

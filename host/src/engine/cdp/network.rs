@@ -22,14 +22,24 @@ pub fn translate(name: &str, params: &Value, emit: impl Fn(NetworkEvent)) {
         }
         "responseReceived" => emit(response(&params["response"])),
         // As on Firefox, a WebSocket is its opening request.
-"webSocketCreated" => {
-let url = params.text("url").replacen("ws", "http", 1);
-emit(NetworkEvent::Request(Request { method: "GET".into(), url, resource_type: "WebSocket", ..Request::default() }));
-}
-"webSocketWillSendHandshakeRequest" => emit(NetworkEvent::WireHeaders { response: false, headers: headers(&params["request"]) }),
-"webSocketHandshakeResponseReceived" => { emit(response(&params["response"])); emit(NetworkEvent::Ended { bytes: 0 }); }
-"webSocketFrameError" => emit(NetworkEvent::Failed { reason: failure_reason(params.text("errorMessage")) }),
-"loadingFinished" => emit(ended(params)),
+        "webSocketCreated" => {
+            let url = params.text("url").replacen("ws", "http", 1);
+            emit(NetworkEvent::Request(Request {
+                method: "GET".into(),
+                url,
+                resource_type: "WebSocket",
+                ..Request::default()
+            }));
+        }
+        "webSocketWillSendHandshakeRequest" => {
+            emit(NetworkEvent::WireHeaders { response: false, headers: headers(&params["request"]) })
+        }
+        "webSocketHandshakeResponseReceived" => {
+            emit(response(&params["response"]));
+            emit(NetworkEvent::Ended { bytes: 0 });
+        }
+        "webSocketFrameError" => emit(NetworkEvent::Failed { reason: failure_reason(params.text("errorMessage")) }),
+        "loadingFinished" => emit(ended(params)),
         "loadingFailed" => {
             let reason = match (params.get("corsErrorStatus"), params["blockedReason"].as_str()) {
                 (Some(_), _) => "blocked by CORS".into(),
