@@ -26,9 +26,12 @@ pub fn unaliased(name: &str) -> &str {
 pub fn command(tool: &Tool) -> Command {
     let name = name(tool);
     let alias = ALIASES.iter().filter(|(_, aliased)| *aliased == name).map(|(alias, _)| *alias);
-    let summary = tool.description.split_inclusive(". ").next().unwrap_or_default().trim_end_matches(['.', ' ']);
-    let mut command =
-        Command::new(&name).visible_aliases(alias).about(summary.to_owned()).long_about(&tool.description);
+    let (summary, details) = tool.description.split_once(". ").unzip();
+    let summary = summary.unwrap_or(tool.description.trim_end_matches('.'));
+    let mut command = Command::new(&name).visible_aliases(alias).about(summary.to_owned());
+    if let Some(details) = details {
+        command = command.after_help(details.to_owned());
+    }
     for positional in &tool.positionals {
         let argument = Arg::new(format!("positional {positional}")).value_name(positional.to_uppercase());
         let argument = match element_prefix(tool, positional) {
@@ -50,7 +53,7 @@ pub fn command(tool: &Tool) -> Command {
         }
         let flag = Arg::new(format!("flag {property}")).long(long).help(help(property, schema));
         let is_positional = tool.positionals.contains(property) && element_prefix(tool, property).is_none();
-        let flag = flag.value_name(property.rsplit('_').next().unwrap_or_default().to_uppercase());
+        let flag = flag.value_name(property.to_uppercase());
         command =
             command.arg(typed(flag.hide(is_positional && !takes_secret(tool)), schema, tool.positionals.is_empty()));
     }

@@ -46,11 +46,11 @@ pub struct Options {
     pub plugin_dir: Vec<PathBuf>,
     /// A header for a remote browser's endpoint
     #[arg(long, global = true, env = "BROWSER_CONTROL_ENDPOINT_HEADERS", hide_env_values = true)]
-    #[arg(value_name = "NAME: VALUE", value_delimiter = '\n', hide_short_help = true)]
+    #[arg(value_name = "NAME: VALUE", value_delimiter = '\n')]
     pub endpoint_header: Vec<String>,
     /// The capabilities to ask of a WebDriver endpoint
     #[arg(long, global = true, env = "BROWSER_CONTROL_CAPABILITIES", hide_env_values = true)]
-    #[arg(value_name = "JSON", value_parser = object, hide_short_help = true)]
+    #[arg(value_name = "JSON", value_parser = object)]
     pub capabilities: Option<Map<String, Value>>,
 }
 

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::shell::tool_call;
 use super::{Shell, output};
-use crate::error::Result;
+use crate::error::{Result, fail};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Print a value as a JSON string, or null
+    /// Print a value as a JSON string, or null. With --key-regex, print the first match's value bare
     Get {
         #[arg(required_unless_present = "key_regex", conflicts_with = "key_regex")]
         key: Option<String>,
@@ -57,7 +57,10 @@ impl Command {
         match self {
             Self::Get { key: None, reading } => {
                 let items: Value = shell.ask("browser_storage_list", reading.arguments(shell)?).await?;
-                shell.report(&items[0], Value::to_string)
+                let Some(value) = items[0]["value"].as_str() else {
+                    fail!(NotFound, "no key matches; see `storage list`")
+                };
+                shell.report(&items[0], |_| value.into())
             }
             Self::Get { key, reading } => {
                 let mut arguments = reading.arguments(shell)?;

@@ -112,6 +112,7 @@ pub struct Response {
     pub protocol: String,
     pub headers: Headers,
     pub media_type: String,
+    pub from_cache: bool,
 }
 
 pub const RESOURCE_TYPES: &[&str] = &[

@@ -24,6 +24,7 @@ pub fn translate(name: &str, params: &Value) -> Option<NetworkEvent> {
             status_text: response.text("statusText").into(),
             protocol: response.text("protocol").into(),
             headers: headers(response),
+            from_cache: response["fromCache"] == true,
             media_type: response.text("mimeType").split(';').next().unwrap_or_default().into(),
         }),
         "responseCompleted" => NetworkEvent::Ended { bytes: response["bytesReceived"].as_u64().unwrap_or_default() },

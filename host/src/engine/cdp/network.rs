@@ -78,6 +78,7 @@ fn response(response: &Value) -> NetworkEvent {
         status_text: response.text("statusText").into(),
         protocol: response.text("protocol").into(),
         headers: headers(response),
+        from_cache: response["fromDiskCache"] == true || response["fromPrefetchCache"] == true,
         media_type: response.text("mimeType").into(),
     })
 }

@@ -52,8 +52,7 @@ impl Definition for ConsoleMessages {
         });
         let (shown, earlier) = latest(all, self.limit);
         let entries: Vec<_> = shown.iter().map(as_json).collect();
-        let data =
-            json!({"entries": entries, "matched": shown.len() + earlier, "buffered": buffered, "evicted": dropped});
+        let data = json!({"target_id": page.tab().id, "page_url": page.secrets().mask_url(&page.url()), "entries": entries, "lost_events": 0, "matched": shown.len() + earlier, "buffered": buffered, "evicted": dropped});
         if self.format == Some(ListFormat::Json) {
             return Ok(Reply::json(data));
         }
@@ -84,7 +83,8 @@ fn as_json(LoggedEntry { sequence, at, page_url, entry }: &LoggedEntry) -> Value
     json!({
         "seq": sequence,
         "ts_ms": epoch_ms(*at),
-        "level": level,
+        "level": if level == "warning" { "warn" } else { level },
+        "stack": text.find("\n    at ").map(|start| &text[start + 1..]),
         "source": source,
         "text": text,
         "url": url,

@@ -88,7 +88,7 @@ impl Definition for NetworkRequests {
         let hidden = matched - all.len();
         let (shown, earlier) = latest(all, self.limit);
         let entries: Vec<_> = shown.iter().map(as_json).collect();
-        let data = json!({"entries": entries, "matched": matched, "hidden_static": hidden, "buffered": buffered, "evicted": dropped});
+        let data = json!({"target_id": page.tab().id, "page_url": page.secrets().mask_url(&page.url()), "entries": entries, "lost_events": 0, "matched": matched, "hidden_static": hidden, "buffered": buffered, "evicted": dropped});
         if self.format == Some(ListFormat::Json) {
             return Ok(Reply::json(data));
         }
@@ -159,6 +159,7 @@ fn as_json(exchange: &Exchange) -> Value {
         Progress::Failed(reason) => ("failed", None, Some(reason)),
     };
     json!({
+        "seq": exchange.number,
         "request_id": exchange.id(),
         "ts_ms": epoch_ms(exchange.at),
         "method": exchange.request.method,
@@ -166,6 +167,9 @@ fn as_json(exchange: &Exchange) -> Value {
         "resource_type": exchange.request.resource_type,
         "state": state,
         "status": exchange.status(),
+        "status_text": exchange.response.as_ref().map(|response| &response.status_text),
+        "from_cache": exchange.response.as_ref().is_some_and(|response| response.from_cache),
+        "has_post_data": exchange.request.has_body,
         "mime_type": exchange.response.as_ref().map(|response| &response.media_type),
         "encoded_bytes": bytes,
         "duration_ms": exchange.took.map(|took| took.as_millis() as u64),

@@ -6,8 +6,11 @@ function setup(page) {
   // Copies made in a document without a window run no code and load nothing.
   const copies = document.implementation.createHTMLDocument("");
 
-  /** @param {Element} element */
-  function serialize(element) {
+  /**
+   * @param {Element} element
+   * @param {boolean} withTags whether to give its own tags too. One with no content always has them
+   */
+  function serialize(element, withTags) {
     /** @type {ShadowRoot[]} */
     const shadowRoots = [];
     /** @type {Element[]} */
@@ -23,7 +26,8 @@ function setup(page) {
 
     const tags = copies.importNode(element, false).outerHTML;
     const end = /<\/[^<>"]+>$/.exec(tags)?.index ?? tags.length;
-    let html = tags.slice(0, end) + getHTML.call(element, { shadowRoots }) + tags.slice(end);
+    const content = getHTML.call(element, { shadowRoots });
+    let html = withTags || !content ? tags.slice(0, end) + content + tags.slice(end) : content;
     for (const secret of secrets.filter((field) => field.getAttribute("value"))) {
       const masked = copies.importNode(secret, false);
       masked.setAttribute("value", "hidden");
@@ -40,7 +44,7 @@ function setup(page) {
     read(scope, maxChars) {
       const whole = scope === page.handle(document);
       const doctype = whole && document.doctype ? `<!DOCTYPE ${document.doctype.name}>\n` : "";
-      const html = doctype + serialize(whole ? document.documentElement : page.element(scope));
+      const html = doctype + serialize(whole ? document.documentElement : page.element(scope), whole);
       // A character takes at most two units, so this holds `maxChars` whole ones.
       const start = html.slice(0, 2 * maxChars + 1).toWellFormed();
       return { start, length: html.length - (html.match(/[\u{10000}-\u{10ffff}]/gu)?.length ?? 0) };

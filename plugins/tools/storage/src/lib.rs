@@ -56,7 +56,7 @@ impl Tool for Get {
 
     fn run(self) -> Result<Reply> {
         let item: Item = call("get", (self.namespace, self.key))?;
-        Reply::text(item.value.as_deref().unwrap_or("null")).with_data(&item)
+        Reply::text(serde_json::json!(item.value).to_string()).with_data(&item)
     }
 }
 
