@@ -49,6 +49,8 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
         ("network.security.ports.banned", json!(marionette_port.to_string())),
         // Remote control would otherwise let a `file:` page read every other file.
         ("security.fileuri.strict_origin_policy", json!(true)),
+        // Firefox would run a script a second time, in the next document, if its own went away meanwhile.
+        ("remote.retry-on-abort", json!(false)),
         // No traffic that a page did not ask for.
         ("app.normandy.enabled", json!(false)),
         ("app.update.auto", json!(false)),
@@ -66,6 +68,9 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
         ("dom.min_background_timeout_value_without_budget_throttling", json!(4)),
         ("dom.timeout.enable_budget_timer_throttling", json!(false)),
         ("layout.throttled_frame_rate", json!(60)),
+        // Tabs of one site would share a process, and so one page's endless loop or crash.
+        ("dom.ipc.processCount", json!(32)),
+        ("dom.ipc.processCount.webIsolated", json!(32)),
         ("dom.disable_open_during_load", json!(false)),
         ("ui.allPointerCapabilities", json!(MOUSE_WITH_HOVER)),
         ("ui.primaryPointerCapabilities", json!(MOUSE_WITH_HOVER)),

@@ -222,6 +222,9 @@ impl FromStr for Chord {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::Modifier::*;
     use super::*;
 
@@ -248,6 +251,30 @@ mod tests {
     fn what_is_not_a_chord_is_refused() {
         for text in ["", "Control+", "Hyper+A", "hello", "F13", "a+b"] {
             assert_eq!(text.parse::<Chord>().unwrap_err().kind, Kind::InvalidArgument, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_chord_lets_go_of_all_that_it_presses(text in r"((?i-u:ctrl|shift|alt|cmd)\+){0,3}(Enter|Shift|\+|\PC{0,2})") {
+            let mut held = Vec::new();
+            for step in text.parse().map(Chord::steps).unwrap_or_default() {
+                match step {
+                    Input::KeyDown(key) => held.push(key),
+                    Input::KeyUp(key) => prop_assert_eq!(held.pop(), Some(key)),
+                    other => prop_assert!(false, "{other:?}"),
+                }
+            }
+            prop_assert_eq!(held, []);
+        }
+
+        #[test]
+        fn any_character_is_a_key(character in any::<char>().prop_filter("printable", |c| !c.is_control() && !('\u{e000}'..='\u{f8ff}').contains(c))) {
+            let chord: Chord = format!("Alt+{character}").parse().unwrap();
+            prop_assert_eq!(chord.modifiers, [Alt]);
+            prop_assert_eq!(chord.key.name, character.to_ascii_lowercase().to_string());
         }
     }
 }

@@ -44,6 +44,8 @@ pub trait Engine: Send + Sync {
     fn version(&self) -> &str;
     fn user_agent(&self) -> &str;
     fn is_connected(&self) -> bool;
+    /// Grows for as long as the browser says anything at all.
+    fn messages_heard(&self) -> u64;
     /// Resolves when the connection has ended.
     async fn closed(&self);
     /// Lets go of the browser, which keeps running.

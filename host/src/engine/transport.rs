@@ -37,6 +37,7 @@ pub struct Connection {
     outgoing: mpsc::UnboundedSender<Message>,
     waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
     next_id: AtomicU64,
+    pub heard: AtomicU64,
     ended: CancellationToken,
 }
 
@@ -104,7 +105,13 @@ impl Connection {
             token.run_until_cancelled(write).await;
             token.cancel();
         });
-        let connection = Arc::new(Self { outgoing, waiting: Mutex::default(), next_id: AtomicU64::new(1), ended });
+        let connection = Arc::new(Self {
+            outgoing,
+            waiting: Mutex::default(),
+            next_id: AtomicU64::new(1),
+            heard: AtomicU64::new(0),
+            ended,
+        });
         let acknowledge_with_pong = endpoint.engine == EngineKind::Firefox && !cfg!(target_os = "linux");
         Ok((connection.clone(), Inbox { connection, stream, acknowledge_with_pong }))
     }
@@ -162,6 +169,7 @@ impl Connection {
             error: Option<Value>,
             message: Option<String>,
         }
+        self.heard.fetch_add(1, Ordering::Relaxed);
         let text = without_lone_surrogates(text);
         match serde_json::from_str(&text) {
             Ok(Incoming { id: Some(id), result, error, message, .. }) => {

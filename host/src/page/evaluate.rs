@@ -1,8 +1,16 @@
 //! Running a user's script in the page's own world.
 
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::tab::State;
 use super::{Element, Page};
 use crate::engine::{Argument, Evaluated, FrameId, Script};
 use crate::error::{Kind, Result};
+
+/// For the event that says what became of a document.
+const FATE_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Page {
     /// Evaluates `source` as a console would: statements give their last value, and `await`, `return` and a bare
@@ -61,7 +69,7 @@ impl Page {
 
     async fn run(&self, frame: &FrameId, script: Script<'_>) -> Result<Evaluated> {
         let began = self.tab.browser().now();
-        // Firefox never answers for a promise whose page has gone.
+        // Firefox may never answer for a promise whose page has gone.
         let replaced =
             self.tab.until(|state| state.frames.get(frame).filter(|frame| frame.committed_at > began).map(|_| ()));
         let left = || Kind::NodeGone.error("the page navigated before the script gave its result");
@@ -72,7 +80,14 @@ impl Page {
                 () = replaced => Err(left()),
             }
         };
-        self.guard(running).await.map_err(|error| match error.kind {
+        let outcome = self.guard(running).await;
+        // The answer is the same if the page crashed. Only the next event tells.
+        if *frame == self.tab.id && outcome.as_ref().is_err_and(|error| error.kind == Kind::NodeGone) {
+            let has_arrived = |state: &State| state.frames.get(frame).is_some_and(|frame| frame.committed_at > began);
+            self.tab.wait(Instant::now() + FATE_PATIENCE, has_arrived).await;
+            self.tab.state().obstacle(self.secrets()).map_or(Ok(()), Err)?;
+        }
+        outcome.map_err(|error| match error.kind {
             Kind::NodeGone => left(),
             Kind::TabHung => Kind::TabHung.error(format!(
                 "the script gave no result in {} ms: it is still running, or its promise is pending",

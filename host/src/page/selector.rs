@@ -128,6 +128,9 @@ impl fmt::Display for Selector {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -159,5 +162,26 @@ mod tests {
         assert_eq!(Wanted::parse("Password").best(&names), [2]);
         assert_eq!(Wanted::parse("pass").best(&names), [1, 2, 3]);
         assert_eq!(Wanted::parse("\"pass\"").best(&names), [0; 0]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_quoted_text_arrives_whole(text in r#"(["'\\\[\]= \n]|name|\PC){1,12}"#) {
+            let quoted = serde_json::Value::from(&*text);
+            let form = |source: String| source.parse::<Selector>().unwrap().form;
+            prop_assert_eq!(form(format!("text={quoted}")), Form::Text(Wanted { text: text.clone(), exact: true }));
+            prop_assert_eq!(form(format!("testid={quoted}")), Form::TestId(text.clone()));
+            let Form::Role { name, .. } = form(format!("role=link[name={quoted}]")) else { panic!("not a role") };
+            prop_assert_eq!(name.map(|name| name.text), Some(text));
+        }
+
+        #[test]
+        fn no_selector_can_forge_a_line(source in r#"(text=|role=|label=|\[ref=e1\]|["'\[\]\n]|\PC){0,8}"#) {
+            if let Ok(selector) = source.parse::<Selector>() {
+                prop_assert!(!selector.to_string().contains('\n'));
+            }
+        }
     }
 }

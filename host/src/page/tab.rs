@@ -130,7 +130,13 @@ impl Tab {
 
     /// Changes whenever the tab gets a new document.
     pub fn document_number(&self) -> u64 {
-        self.state().frames.get(&self.id).map_or(0, |frame| frame.committed_at)
+        self.state().document_number(&self.id)
+    }
+
+    /// Waits for a document other than the one with this number. False if the tab ends first.
+    pub async fn leaves_document(&self, number: u64) -> bool {
+        let has_left = |state: &State| (state.document_number(&self.id) != number).then_some(true);
+        self.until(|state| state.ending.map(|_| false).or(has_left(state))).await
     }
 
     /// The tab that opened this one, while it is open.
@@ -186,6 +192,10 @@ impl Tab {
 }
 
 impl State {
+    fn document_number(&self, frame: &FrameId) -> u64 {
+        self.frames.get(frame).map_or(0, |frame| frame.committed_at)
+    }
+
     pub fn is_blocked(&self) -> bool {
         self.ending.is_some() || self.crashed || self.dialog.is_some()
     }

@@ -187,7 +187,7 @@ impl Call {
         let held = self.held.lock().clone();
         for instance in held {
             if let Some(browser) = instance.connection() {
-                Tabs { instance, browser }.record_fingerprints().await;
+                Tabs { instance, browser }.record_fingerprints(&self.holder()).await;
             }
         }
     }

@@ -36,8 +36,8 @@ pub struct Instance {
     /// Of a bounded browser, for as long as that runs.
     pub(super) proxy: Mutex<Option<Arc<Proxy>>>,
     pub(super) claims: Mutex<BTreeMap<Holder, Claim>>,
-    /// The document of each claimed tab whose fingerprint is on record.
-    pub(super) fingerprinted: Mutex<BTreeMap<TabId, u64>>,
+    /// The tabs that are followed, each with the document whose fingerprint is on record.
+    pub(super) fingerprinted: Mutex<BTreeMap<TabId, Option<u64>>>,
     /// Blank tabs of our own making that nobody has taken yet.
     pub(super) spare_tabs: Mutex<Vec<TabId>>,
     /// Held while opening a named tab, so that a name gets only one.

@@ -12,12 +12,13 @@ mod hub;
 mod instance;
 mod policy;
 pub mod recording;
+mod recovery;
 mod settings;
 mod tabs;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -29,11 +30,12 @@ pub use self::instance::Instance;
 pub use self::policy::{Provenance, Sources};
 pub use self::settings::{Artifacts, Front, Settings, ToolSet};
 pub use self::tabs::Tabs;
-use crate::error::{Kind, Result};
-use crate::page::Viewer;
+use crate::error::{Result, fail};
+use crate::page::{Browser, Viewer};
 
 /// For commands that the browser answers without asking a page.
 pub const BROWSER_PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_BROWSER_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Session {
     pub key: String,
@@ -73,13 +75,19 @@ impl Session {
     }
 }
 
-/// Gives up on a browser that has stopped answering.
-pub async fn answered<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(BROWSER_PATIENCE, command).await.unwrap_or_else(|_| {
-        let seconds = BROWSER_PATIENCE.as_secs();
-        Err(Kind::BrowserHung
-            .error(format!("the browser gave no answer in {seconds} s; `browser-control stop` ends it")))
-    })
+/// Gives up on a browser that has fallen silent. One that is only busy, as with a crowd's tabs, gets longer.
+pub async fn answered<T>(browser: &Browser, command: impl Future<Output = Result<T>>) -> Result<T> {
+    let (mut command, started) = (std::pin::pin!(command), Instant::now());
+    loop {
+        let heard = browser.engine().messages_heard();
+        if let Ok(outcome) = tokio::time::timeout(BROWSER_PATIENCE, &mut command).await {
+            return outcome;
+        }
+        if browser.engine().messages_heard() == heard || started.elapsed() >= BUSY_BROWSER_PATIENCE {
+            let seconds = started.elapsed().as_secs();
+            fail!(BrowserHung, "the browser gave no answer in {seconds} s; `browser-control stop` ends it");
+        }
+    }
 }
 
 /// A short word that `taken` does not object to.

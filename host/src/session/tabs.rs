@@ -1,23 +1,17 @@
 //! Who uses which tab of a browser: the sessions' current tabs and the named ones.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::future::join_all;
 use regex::Regex;
-use sha2::{Digest, Sha256};
 
 use super::{Instance, answered, fresh_word};
 use crate::browser::check_name;
 use crate::browser::registry::{self, Claim, Holder};
-use crate::disk;
-use crate::engine::{EngineKind, Invocation, TabId, TabInfo};
+use crate::engine::{EngineKind, TabId, TabInfo};
 use crate::error::{Kind, Result, fail};
 use crate::page::{Browser, Tab};
 
-const BLANK: &str = "about:blank";
-/// A page that is hung or shows a dialog must not hold up a reply.
-const FINGERPRINT_PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const BLANK: &str = "about:blank";
 
 /// A connected browser.
 #[derive(Clone)]
@@ -28,13 +22,15 @@ pub struct Tabs {
 
 impl Tabs {
     pub async fn list(&self) -> Result<Vec<TabInfo>> {
-        answered(self.browser.engine().tabs()).await
+        answered(&self.browser, self.browser.engine().tabs()).await
     }
 
     pub async fn with_id(&self, id: &TabId) -> Result<Arc<Tab>> {
         match self.browser.watched(id).filter(|tab| !tab.is_closed()) {
             Some(tab) => Ok(tab),
-            None if self.list().await?.iter().any(|tab| tab.id == *id) => answered(self.browser.adopt(id)).await,
+            None if self.list().await?.iter().any(|tab| tab.id == *id) => {
+                answered(&self.browser, self.browser.adopt(id)).await
+            }
             None => fail!(TabNotFound, "no tab has the id {:.80?}; list the tabs", id.as_str()),
         }
     }
@@ -105,7 +101,7 @@ impl Tabs {
         let own = self.claim_of(holder).map(|claim| claim.tab);
         let tabs = self.list().await?;
         match tabs.iter().filter(|tab| pattern.is_match(&tab.url)).min_by_key(|tab| Some(&tab.id) != own.as_ref()) {
-            Some(tab) => answered(self.browser.adopt(&tab.id)).await,
+            Some(tab) => answered(&self.browser, self.browser.adopt(&tab.id)).await,
             None => fail!(
                 TabNotFound,
                 "none of the {} tabs has a URL that matches {:.80?}; list the tabs",
@@ -119,7 +115,7 @@ impl Tabs {
     pub async fn blank(&self) -> Result<Arc<Tab>> {
         let spare = self.instance.spare_tabs.lock().pop();
         if let Some(id) = spare
-            && let Ok(tab) = answered(self.browser.adopt(&id)).await
+            && let Ok(tab) = answered(&self.browser, self.browser.adopt(&id)).await
             && tab.url() == BLANK
             && !tab.is_closed()
         {
@@ -127,21 +123,21 @@ impl Tabs {
                 return Ok(tab);
             }
             // Firefox's first tab leaves the focus in the address bar, so that its pages get no focus events.
-            let fresh = answered(self.browser.open_tab()).await?;
-            answered(self.browser.close_tab(&tab.id)).await?;
+            let fresh = answered(&self.browser, self.browser.open_tab()).await?;
+            answered(&self.browser, self.browser.close_tab(&tab.id)).await?;
             return Ok(fresh);
         }
-        answered(self.browser.open_tab()).await
+        answered(&self.browser, self.browser.open_tab()).await
     }
 
     /// `opened` tells that we opened the tab for this holder.
     pub fn claim(&self, holder: Holder, tab: &Tab, opened: bool) -> Result<()> {
         self.instance.spare_tabs.lock().retain(|spare| *spare != tab.id);
-        self.instance.fingerprinted.lock().remove(&tab.id);
+        self.instance.fingerprinted.lock().entry(tab.id.clone()).and_modify(|document| *document = None);
         self.save(Claim { holder, tab: tab.id.clone(), fingerprint: None, opened, used: registry::now() })
     }
 
-    fn save(&self, claim: Claim) -> Result<()> {
+    pub(super) fn save(&self, claim: Claim) -> Result<()> {
         let mut claims = self.instance.claims.lock();
         self.instance.registry.save_claim(&self.instance.name, &claim)?;
         claims.insert(claim.holder.clone(), claim);
@@ -149,9 +145,7 @@ impl Tabs {
     }
 
     pub fn unclaim(&self, holder: &Holder) -> Result<()> {
-        if let Some(claim) = self.instance.claims.lock().remove(holder) {
-            self.instance.fingerprinted.lock().remove(&claim.tab);
-        }
+        self.instance.claims.lock().remove(holder);
         self.instance.registry.remove_claim(&self.instance.name, holder)
     }
 
@@ -163,10 +157,10 @@ impl Tabs {
         }
         // A browser may exit with its last tab.
         if tabs.len() == 1 {
-            let spare = answered(self.browser.open_tab()).await?;
+            let spare = answered(&self.browser, self.browser.open_tab()).await?;
             self.instance.spare_tabs.lock().push(spare.id.clone());
         }
-        answered(self.browser.close_tab(id)).await?;
+        answered(&self.browser, self.browser.close_tab(id)).await?;
         let ends =
             |claim: &Claim| claim.tab == *id && (claim.holder == *closer || matches!(claim.holder, Holder::Name(_)));
         self.claims().into_iter().filter(ends).try_for_each(|claim| self.unclaim(&claim.holder))
@@ -185,54 +179,5 @@ impl Tabs {
                 }
             }
         }
-    }
-
-    /// On a new connection: finds the claimed tabs again, and the blank one that a launch opened.
-    pub(super) async fn recover(&self) -> Result<()> {
-        let tabs = self.browser.engine().tabs().await?;
-        self.instance.fingerprinted.lock().clear();
-        let mut lost = self.claims();
-        if lost.is_empty() && self.instance.launched().is_some() {
-            let blank = tabs.first().filter(|tab| tabs.len() == 1 && tab.url == BLANK);
-            *self.instance.spare_tabs.lock() = blank.map(|tab| tab.id.clone()).into_iter().collect();
-        }
-        lost.retain(|claim| claim.fingerprint.is_some() && tabs.iter().all(|tab| tab.id != claim.tab));
-        if lost.is_empty() {
-            return Ok(());
-        }
-        let fingerprints = join_all(tabs.iter().map(|tab| self.fingerprint(&tab.id))).await;
-        for claim in lost {
-            let matches = tabs.iter().zip(&fingerprints).filter(|(_, print)| **print == claim.fingerprint);
-            if let [(tab, _)] = matches.collect::<Vec<_>>()[..] {
-                self.save(Claim { tab: tab.id.clone(), ..claim })?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Firefox gives its tabs new ids in each session, so each claimed tab's document is noted when it changes.
-    pub(super) async fn record_fingerprints(&self) {
-        if self.instance.engine() != EngineKind::Firefox {
-            return;
-        }
-        let mut changed: Vec<_> = self.claims().iter().filter_map(|claim| self.browser.watched(&claim.tab)).collect();
-        changed.retain(|tab| {
-            let document = tab.document_number();
-            !tab.is_closed() && self.instance.fingerprinted.lock().insert(tab.id.clone(), document) != Some(document)
-        });
-        let fingerprints = join_all(changed.iter().map(|tab| self.fingerprint(&tab.id))).await;
-        for (tab, fingerprint) in changed.iter().zip(fingerprints) {
-            for claim in self.claims().into_iter().filter(|claim| claim.tab == tab.id) {
-                let _ = self.save(Claim { fingerprint: fingerprint.clone(), ..claim });
-            }
-        }
-    }
-
-    /// A hash of when the document began to load, and from where. It leaves no mark in the page.
-    async fn fingerprint(&self, tab: &TabId) -> Option<String> {
-        let function = "() => [performance.timeOrigin, performance.getEntriesByType('navigation')[0]?.name].join()";
-        let reading = self.browser.engine().invoke(tab, Invocation { function, strings: &[], nodes: &[] });
-        let facts = tokio::time::timeout(FINGERPRINT_PATIENCE, reading).await.ok()?.ok()?;
-        Some(disk::hex(&Sha256::digest(facts)[..16]))
     }
 }

@@ -97,6 +97,7 @@ impl Bidi {
             "contextDestroyed" if frame == *tab => {
                 contexts.tabs.retain(|_, owner| owner != tab);
                 contexts.navigations.remove(tab);
+                contexts.arrivals.remove(tab);
                 contexts.dialogs.remove(tab);
                 contexts.active = None;
                 if let Some(intercept) = contexts.intercepts.remove(tab) {
@@ -132,6 +133,15 @@ impl Bidi {
                 FrameEvent::NavigationStopped
             }
             "navigationCommitted" if params.text("url").starts_with("about:tabcrashed") => return Some(Event::Crashed),
+            // A tab that crashes goes blank, as if its last navigation had arrived again. Only the one in front goes on
+            // to about:tabcrashed.
+            "navigationCommitted"
+                if frame == *tab
+                    && contexts.arrivals.insert(frame.clone(), text("navigation")) == Some(text("navigation"))
+                    && params["url"] == "about:blank" =>
+            {
+                return Some(Event::Crashed);
+            }
             "navigationCommitted" => match failed_url(params.text("url")) {
                 Some(url) => {
                     drop(contexts);

@@ -49,6 +49,8 @@ struct Contexts {
     /// The latest navigation of each frame that has one under way.
     navigations: HashMap<FrameId, String>,
     intercepts: HashMap<TabId, Value>,
+    /// The navigation that brought each tab its document.
+    arrivals: HashMap<TabId, String>,
     active: Option<TabId>,
 }
 
@@ -155,6 +157,10 @@ impl Engine for Bidi {
 
     fn user_agent(&self) -> &str {
         self.identity.get().map_or("", |(_, agent)| agent)
+    }
+
+    fn messages_heard(&self) -> u64 {
+        self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
     }
 
     fn is_connected(&self) -> bool {

@@ -106,6 +106,10 @@ impl Engine for Cdp {
         self.identity.get().map_or("", |(_, agent)| agent)
     }
 
+    fn messages_heard(&self) -> u64 {
+        self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     fn is_connected(&self) -> bool {
         self.connection.is_open()
     }

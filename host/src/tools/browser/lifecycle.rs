@@ -124,7 +124,7 @@ impl Definition for Show {
     async fn run(self, call: &Call) -> Result<Reply> {
         let tab = call.tab(None, None).await?;
         let connected = call.tabs().await?;
-        answered(connected.browser.engine().activate(&tab.id)).await?;
+        answered(&connected.browser, connected.browser.engine().activate(&tab.id)).await?;
         let headless = connected.instance.launched().map(|launched| launched.headless);
         let mut facts = json!({"target_id": tab.id, "os_activated": headless == Some(false)});
         if headless == Some(true) {

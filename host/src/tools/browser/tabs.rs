@@ -79,7 +79,7 @@ impl Definition for New {
         let tabs = call.tabs().await?;
         let (tab, created) = match &self.name {
             Some(name) => tabs.open_named(name).await?,
-            None => (answered(tabs.browser.open_tab()).await?, true),
+            None => (answered(&tabs.browser, tabs.browser.open_tab()).await?, true),
         };
         tabs.claim(call.holder(), &tab, created)?;
         if let Some(url) = url.filter(|url| url.as_str() != tab.url()) {
@@ -175,14 +175,14 @@ impl Definition for Foreground {
             let watched = tabs.list().await?.into_iter().filter_map(|tab| tabs.browser.watched(&tab.id));
             let held: Vec<_> = watched.filter(|tab| tab.is_held()).collect();
             for tab in &held {
-                answered(tab.hold_foreground(None)).await?;
+                answered(&tabs.browser, tab.hold_foreground(None)).await?;
             }
             let facts = json!({"browser": browser, "foreground": false, "stopped": held.len()});
             return Ok(Reply::text(format!("foreground off for {} tab(s) on {browser}", held.len())).with_data(facts));
         }
         let tab = call.tab(self.choice.tab.as_deref(), self.choice.target.as_deref()).await?;
         let changed = tab.is_held() != self.enabled;
-        answered(tab.hold_foreground(duration)).await?;
+        answered(&tabs.browser, tab.hold_foreground(duration)).await?;
         let place = format!("{browser}/{}", self.choice.tab.as_deref().unwrap_or(tab.id.as_str()));
         let text = match duration {
             Some(duration) => {

@@ -81,7 +81,8 @@ pub fn seconds(argument: &str, value: f64) -> Result<Duration> {
 
 /// In an order that is the same on every engine.
 async fn matching(call: &Call, domain: &Regex, name: &Regex) -> Result<Vec<Cookie>> {
-    let mut cookies = answered(call.browser().await?.engine().cookies()).await?;
+    let browser = call.browser().await?;
+    let mut cookies = answered(&browser, browser.engine().cookies()).await?;
     cookies.retain(|cookie| {
         domain.is_match(&cookie.domain)
             && name.is_match(&cookie.name)

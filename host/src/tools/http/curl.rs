@@ -143,7 +143,7 @@ impl Identity {
             (name, target) => Some(call.tab(name, target).await?),
         };
         let engine = tabs.browser.engine();
-        let cookies = netscape(&answered(engine.cookies()).await?);
+        let cookies = netscape(&answered(&tabs.browser, engine.cookies()).await?);
         Ok(Self { cookies, user_agent: engine.user_agent().into(), page: tab.map(|tab| tab.url()) })
     }
 

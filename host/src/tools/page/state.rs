@@ -128,7 +128,7 @@ async fn capture(call: &Call) -> Result<StorageState> {
             same_site,
         }
     };
-    let cookies = answered(browser.engine().cookies())
+    let cookies = answered(&browser, browser.engine().cookies())
         .await?
         .into_iter()
         .filter(|cookie| call.settings.check_cookie_domain(&cookie.domain).is_ok())
@@ -161,7 +161,8 @@ async fn restore(call: &Call, state: &StorageState) -> Result<()> {
         same_site: stored.same_site.filter(|&site| site != SameSite::None || stored.secure),
         expires: stored.expires.filter(|&seconds| seconds >= 0.0).map(|seconds| seconds as i64),
     };
-    answered(call.browser().await?.engine().set_cookies(&state.cookies.iter().map(cookie).collect::<Vec<_>>())).await?;
+    let browser = call.browser().await?;
+    answered(&browser, browser.engine().set_cookies(&state.cookies.iter().map(cookie).collect::<Vec<_>>())).await?;
     let writes = state
         .origins
         .iter()
@@ -182,7 +183,7 @@ async fn in_origins(call: &Call, work: Vec<(&str, &str, String)>) -> Result<Vec<
         return Ok(Vec::new());
     }
     let browser = call.browser().await?;
-    let tab = answered(browser.open_tab()).await?;
+    let tab = answered(&browser, browser.open_tab()).await?;
     let page = || -> Page { call.page(tab.clone(), READ_TIMEOUT) };
     let running = async {
         let blank = Ruling::Answer {
@@ -200,7 +201,7 @@ async fn in_origins(call: &Call, work: Vec<(&str, &str, String)>) -> Result<Vec<
         Ok(results)
     };
     let results = running.await;
-    answered(browser.close_tab(&tab.id)).await?;
+    answered(&browser, browser.close_tab(&tab.id)).await?;
     results
 }
 
@@ -245,7 +246,7 @@ impl Definition for CookieSet {
         let browser = call.browser().await?;
         let engine = browser.engine();
         let matching = async || {
-            let mut all = answered(engine.cookies()).await?;
+            let mut all = answered(&browser, engine.cookies()).await?;
             let host = domain.trim_start_matches('.');
             all.retain(|cookie| {
                 cookie.name == name
@@ -261,7 +262,7 @@ impl Definition for CookieSet {
                 if expired.is_empty() {
                     fail!(NotFound, "{domain} has no cookie {name:?}");
                 }
-                answered(engine.set_cookies(&expired)).await?;
+                answered(&browser, engine.set_cookies(&expired)).await?;
                 if !matching().await?.is_empty() {
                     fail!(Unconfirmed, "the browser kept the cookie {name:?}");
                 }
@@ -279,7 +280,7 @@ impl Definition for CookieSet {
                     same_site,
                     expires,
                 };
-                let refusal = answered(engine.set_cookies(&[cookie]))
+                let refusal = answered(&browser, engine.set_cookies(&[cookie]))
                     .await
                     .err()
                     .filter(|error| error.kind != Kind::ProtocolError);
