@@ -12,6 +12,7 @@
 //! ```
 
 mod mcp;
+mod relay;
 mod site;
 mod text;
 mod world;
@@ -22,9 +23,10 @@ use std::time::{Duration, Instant};
 pub use serde_json::{Value, json};
 
 pub use self::mcp::{Mcp, Pending};
+pub use self::relay::Relay;
 pub use self::site::{Request, Response, Site};
 pub use self::text::{Outcome, Text};
-pub use self::world::{World, binary, is_alive, signal};
+pub use self::world::{World, binary, installed, is_alive, signal};
 
 /// How long anything may take before a test gives up on it. Far more than it needs, even on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(120);

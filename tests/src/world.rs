@@ -218,9 +218,11 @@ static WRAPPERS: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-fn installed(names: &[&str]) -> PathBuf {
+/// The first of these programs that is on the PATH, or that `./dev` installed.
+pub fn installed(names: &[&str]) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
-    let mut candidates =
-        names.iter().flat_map(|name| std::env::split_paths(&path).map(move |folder| folder.join(name)));
+    let mut candidates = names.iter().flat_map(|name| {
+        std::env::split_paths(&path).chain([target_folder().join("tools/bin")]).map(move |folder| folder.join(name))
+    });
     candidates.find(|file| file.is_file()).unwrap_or_else(|| panic!("{} is not on the PATH; run ./dev setup", names[0]))
 }

@@ -2,9 +2,17 @@
 
 mod boundary;
 mod changes;
+mod command_line;
 mod contracts;
+mod crashes;
+mod crowds;
+mod floods;
 mod layout;
+mod logins;
+mod malformed_protocol;
+mod mcp_transports;
 mod page;
 mod policy;
+mod remote;
 mod sessions;
 mod snapshots;
