@@ -87,6 +87,15 @@ impl Page {
 
     /// Returns once the navigation has brought a document, or has ended without one.
     async fn travel(&self, destination: &Destination) -> Result<()> {
+        let is_revival = self.tab.state().crashed;
+        match self.travel_once(destination).await {
+            // Firefox's own page about the crash comes a moment later, and can push ours aside.
+            Err(error) if is_revival && error.kind == Kind::TabCrashed => self.travel_once(destination).await,
+            outcome => outcome,
+        }
+    }
+
+    async fn travel_once(&self, destination: &Destination) -> Result<()> {
         let (tab, top) = (&self.tab, &self.tab.id);
         let began = tab.browser().now();
         self.step.lock().began = began;
