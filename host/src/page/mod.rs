@@ -78,6 +78,7 @@ pub struct Page {
     timeout: Duration,
     deadline: Instant,
     step: Arc<Mutex<action::Step>>,
+    skims: bool,
 }
 
 impl Page {
@@ -89,7 +90,21 @@ impl Page {
         timeout: Duration,
     ) -> Self {
         tab.discards_downloads.store(files.check_writing().is_err(), std::sync::atomic::Ordering::Relaxed);
-        Self { tab, viewer, arms, files, timeout, deadline: Instant::now() + timeout, step: Arc::default() }
+        Self {
+            tab,
+            viewer,
+            arms,
+            files,
+            timeout,
+            deadline: Instant::now() + timeout,
+            step: Arc::default(),
+            skims: false,
+        }
+    }
+
+    /// With `skims`, a reply has only the title and messages of a new page, because the caller is about to look at it.
+    pub fn skimming(self, skims: bool) -> Self {
+        Self { skims, ..self }
     }
 
     pub fn tab(&self) -> &Arc<Tab> {

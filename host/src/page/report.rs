@@ -148,10 +148,11 @@ impl Page {
                     }
                 }
             }
-            Some(old) if is_same_url => {
+            Some(old) if is_same_url && have_one_title(old, tree) => {
                 journey.push("same page".into());
                 self.arms.render_changes(self, old.flat(), tree.flat(), CHANGES_CHARS).await?
             }
+            _ if self.skims => self.arms.render_arrival(self, Vec::new(), self.view(tree, tree.flat()), 0).await?,
             Some(old) => {
                 self.arms.render_arrival(self, old.flat(), self.view(tree, tree.flat()), DEFAULT_MAX_CHARS).await?
             }
@@ -273,16 +274,16 @@ impl Page {
             let cause = last_hop.map_or_else(|| self.shown_url(&popup.url(), ""), |hop| self.request_line(&hop, ""));
             return vec![format!("opened tab {}, which shows no page: {cause}", popup.id)];
         }
-        let mut lines = vec![format!(
-            "opened tab {} at {}; not selected, but its refs work",
-            popup.id,
-            self.shown_url(&popup.url(), "")
-        )];
+        let place = self.shown_url(&popup.url(), &self.url());
+        let mut lines = vec![format!("opened tab {} at {place}; not selected, but its refs work", popup.id)];
         let page = self.on(popup);
         let showing = async {
             let now = page.look().await?;
             page.mark_seen(&now);
-            OptionFuture::from(now.tree.as_ref().map(|tree| page.render_whole(tree, POPUP_CHARS))).await.transpose()
+            let Some(tree) = &now.tree else { return Ok(None) };
+            let opener = self.last_look().tree;
+            let known = opener.as_ref().map(|opener| opener.flat()).unwrap_or_default();
+            self.arms.render_arrival(&page, known, page.view(tree, tree.flat()), POPUP_CHARS).await.map(Some)
         };
         match page.unless_leaving(showing).await {
             Ok(content) => lines.extend(content.flatten()),
@@ -343,12 +344,22 @@ impl Page {
     }
 
     fn request_line(&self, exchange: &Exchange, base: &str) -> String {
-        format!("{} {} {}", exchange.request.method, self.shown_url(&exchange.request.url, base), exchange.outcome())
+        // A query that is only a timestamp is there to get past caches.
+        let is_timestamp = |query: &str| query.len() >= 10 && query.bytes().all(|byte| byte.is_ascii_digit());
+        let url = &exchange.request.url;
+        let url = url.split_once('?').filter(|(_, query)| is_timestamp(query)).map_or(&**url, |(path, _)| path);
+        format!("{} {} {}", exchange.request.method, self.shown_url(url, base), exchange.outcome())
     }
 
     pub(super) fn shown_url(&self, url: &str, base: &str) -> String {
         inert(&clip(&self.secrets().mask_url(relative_url(url, base)), MAX_URL_CHARS)).into_owned()
     }
+}
+
+/// A form that comes back may add "Error:" to its title. A confirmation at the same address has another.
+fn have_one_title(first: &Node, second: &Node) -> bool {
+    let (first, second) = (&first.facts.name, &second.facts.name);
+    first.contains(second) || second.contains(first)
 }
 
 /// Sets late news apart from what the call itself caused.

@@ -27,6 +27,8 @@ pub struct Call {
     pub(super) held: Mutex<Vec<Arc<Instance>>>,
     /// The running tool goes to a URL, so a new tab serves it as well as one that was lost.
     brings_url: AtomicBool,
+    /// The next step of the batch is a snapshot or a search.
+    looks_next: AtomicBool,
 }
 
 impl Call {
@@ -52,6 +54,7 @@ impl Call {
             progress,
             held: Mutex::default(),
             brings_url: AtomicBool::new(false),
+            looks_next: AtomicBool::new(false),
         }
     }
 
@@ -70,6 +73,10 @@ impl Call {
 
     pub fn set_brings_url(&self, brings_url: bool) {
         self.brings_url.store(brings_url, Relaxed);
+    }
+
+    pub fn set_looks_next(&self, looks_next: bool) {
+        self.looks_next.store(looks_next, Relaxed);
     }
 
     /// The session's browser, started if need be.
@@ -165,6 +172,7 @@ impl Call {
     pub fn page(&self, tab: Arc<Tab>, timeout: Duration) -> Page {
         self.instance_of(&tab).iter().for_each(|instance| self.hold(instance));
         Page::new(tab, self.session.viewer.clone(), Arc::new(self.plugins.clone()), self.files.clone(), timeout)
+            .skimming(self.looks_next.load(Relaxed))
     }
 
     /// A ref may lead to a browser other than the session's.

@@ -24,7 +24,15 @@ pub fn fold_familiar(layout: &mut Layout, before: &Outline, after: &Outline) {
         if is_known(index) && node.id != 0 && !needed() {
             layout.fold(subtree.clone(), Fold::Familiar);
             index = subtree.end;
-        } else if node.role == "form" || is_task(&node.role) || is_message(node) || node.role == "row" {
+        } else if node.role == "form" {
+            // Of a form, only the choices of a list are worth folding.
+            for list in subtree.clone().filter(|&list| tree.nodes[list].role == "listbox") {
+                if tree.children(list).all(is_known) {
+                    layout.fold(tree.below(list), Fold::Familiar);
+                }
+            }
+            index = subtree.end;
+        } else if is_task(&node.role) || is_message(node) || node.role == "row" {
             index = subtree.end;
         } else {
             index += 1;

@@ -19,6 +19,9 @@ const MAX_REMOVED: usize = 12;
 /// The most lines that differ only in their digits, as clocks and counters do.
 const MAX_RECOUNTED: usize = 8;
 
+/// A name that was shown before needs only to be recognised.
+const KNOWN_NAME: usize = 60;
+
 /// The lines of one stretch that differs, by their indices.
 struct Hunk {
     removed: Vec<usize>,
@@ -181,9 +184,9 @@ fn keep_only(outline: &mut Outline, signs: &HashMap<usize, char>) {
     let mut places = HashMap::new();
     let mut last_container = None;
     for (index, line) in outline.lines_in(outline.tree.all()).filter(|(index, _)| signs.get(index) == Some(&'+')) {
-        let above = container(outline, index);
+        let above = container(outline, index).filter(|&above| outline.tree.nodes[above].role != "generic");
         // Named groups of choices are where it matters: a card in a column, an option in one of two lists.
-        let is_choice = matches!(line.role, "option" | "listitem" | "treeitem" | "generic");
+        let is_choice = matches!(line.role, "option" | "treeitem") || line.node.attribute("draggable").is_some();
         if is_choice
             && let Some(above) = above.filter(|above| !signs.contains_key(above) && last_container != Some(*above))
         {
@@ -195,5 +198,8 @@ fn keep_only(outline: &mut Outline, signs: &HashMap<usize, char>) {
     for (index, slot) in outline.lines.iter_mut().enumerate() {
         *slot =
             slot.take().zip(signs.get(&index)).map(|(line, &sign)| Line { sign, place: places.remove(&index), ..line });
+        if let Some(line) = slot.as_mut().filter(|line| line.sign == '~' && line.has_ref()) {
+            line.name = clip(&line.name, KNOWN_NAME).into_owned().into();
+        }
     }
 }

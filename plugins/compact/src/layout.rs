@@ -18,7 +18,7 @@ const FOLD_CAPACITY: usize = 10_500;
 /// A subtree up to this size is shown whole or not at all.
 const UNIT_COST: usize = 400;
 const LONG_OPTION_LIST: usize = 16;
-const OPTIONS_SHOWN: usize = 8;
+const OPTIONS_SHOWN: usize = 5;
 const HOW_TO_OPEN: &str = "(To open a folded line, take a snapshot of its ref. Find searches all of the page.)\n";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,6 +71,9 @@ impl<'o, 'a> Layout<'o, 'a> {
                 && let Some((first_cut, _)) = options().nth(OPTIONS_SHOWN)
             {
                 layout.fold(first_cut..tree.subtree(select).end, Fold::Always);
+                for (option, _) in options().filter(|(_, line)| line.states().any(|(key, _)| key == "selected")) {
+                    std::iter::once(option).chain(tree.parent(option)).for_each(|kept| layout.folds[kept] = Fold::Open);
+                }
             }
         }
         layout

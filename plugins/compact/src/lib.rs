@@ -20,6 +20,8 @@ use browser_control_plugin::{
 use crate::layout::Layout;
 use crate::outline::Outline;
 
+const MESSAGES_CHARS: u32 = 2000;
+
 struct Compact;
 
 impl SnapshotRenderer for Compact {
@@ -44,7 +46,11 @@ impl SnapshotRenderer for Compact {
     }
 
     fn arrival(before: Vec<Node>, view: View, max_chars: u32) -> Result<String> {
-        let outline = Outline::new(&view.nodes, false);
+        let mut outline = Outline::new(&view.nodes, false);
+        if max_chars == 0 {
+            outline.keep_messages();
+            return titled(&view, Layout::new(&outline), MESSAGES_CHARS);
+        }
         let mut layout = Layout::new(&outline);
         arrival::fold_familiar(&mut layout, &Outline::new(&before, false), &outline);
         titled(&view, layout, max_chars)

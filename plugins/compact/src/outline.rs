@@ -55,6 +55,12 @@ impl<'a> Outline<'a> {
     fn condense(&mut self, index: usize) {
         let Some(line) = self.lines[index].as_ref().filter(|line| !line.is_text()) else { return };
         let (role, bare) = (line.role, line.is_bare() && !self.is_scope(index));
+        let is_redundant = if bare { is_wrapper(role) } else { self.only_wraps_control(index, line) };
+        if is_redundant {
+            self.lines[index] = None;
+            return;
+        }
+        let is_empty_heading = role == "heading" && line.name.is_empty() && !line.has_ref() && !self.is_scope(index);
         if role == "row" {
             self.join_cells(index);
         }
@@ -63,7 +69,7 @@ impl<'a> Outline<'a> {
         drop(content);
         let is_item = matches!(role, "row" | "listitem" | "article");
         match first {
-            None if bare && role != "iframe" => self.lines[index] = None,
+            None if (bare && role != "iframe") || is_empty_heading => self.lines[index] = None,
             Some((_, is_text)) if bare && alone && is_item && !(is_text && role == "row") => self.lines[index] = None,
             Some((first, true)) if (alone && !is_landmark(role)) || is_item => {
                 let text = self.lines[first].take().map(|line| line.text).unwrap_or_default();
@@ -73,6 +79,20 @@ impl<'a> Outline<'a> {
             }
             _ => {}
         }
+    }
+
+    /// A component often puts a second focusable or clickable box around its control.
+    fn only_wraps_control(&self, index: usize, line: &Line) -> bool {
+        let says_nothing =
+            line.role == "generic" && line.name.is_empty() && line.states().all(|(key, _)| key == "disabled");
+        if !says_nothing || self.is_scope(index) {
+            return false;
+        }
+        let below = self.tree.below(index);
+        self.lines_in(below.clone()).next().is_some_and(|(first, inner)| {
+            let is_control = inner.has_ref() || matches!(inner.role, "menu" | "tablist" | "tree");
+            is_control && self.lines_in(self.tree.subtree(first).end..below.end).next().is_none()
+        })
     }
 
     /// Puts each run of plain cells on one line. Other cells give way to their content.
@@ -120,8 +140,7 @@ impl<'a> Outline<'a> {
             if let Some(parent) = self.tree.parent(index) {
                 holds_control[parent] |= holds_control[index];
             }
-            let in_message = || self.tree.ancestors(index).take(4).any(|above| is_message(&self.tree.nodes[above]));
-            let keep = self.is_scope(index) || is_message(node) || in_message();
+            let keep = self.is_scope(index) || self.is_in_message(index);
             self.lines[index]
                 .take_if(|line| !keep && (!holds_control[index] || line.is_bare() || line.role == "heading"));
             if let Some(line) = self.lines[index].as_mut().filter(|line| line.has_ref() && line.name.is_empty()) {
@@ -130,20 +149,46 @@ impl<'a> Outline<'a> {
         }
     }
 
+    pub fn keep_messages(&mut self) {
+        for index in self.tree.all() {
+            if !self.is_in_message(index) {
+                self.lines[index] = None;
+            }
+        }
+    }
+
+    /// A message is short. Further down, it is a page that is all one live region.
+    fn is_in_message(&self, index: usize) -> bool {
+        std::iter::once(index)
+            .chain(self.tree.ancestors(index))
+            .take(5)
+            .any(|above| is_message(&self.tree.nodes[above]))
+    }
+
     /// What tells this node from others like it: the first words of the smallest part around it that has any.
     pub fn context(&self, index: usize) -> Option<Cow<'_, str>> {
         let own = self.tree.subtree(index);
         let label = self.lines[index].as_ref().map_or("", Line::label);
+        // The other entries of a list do not say which list it is.
+        let entry = self.tree.ancestors(index).find(|&above| self.tree.nodes[above].role == "listitem");
+        let list = entry.and_then(|entry| self.tree.parent(entry)).map_or(0..0, |list| self.tree.below(list));
+        let is_peer =
+            |other| list.contains(&other) && entry.is_some_and(|entry| !self.tree.subtree(entry).contains(&other));
         self.tree.ancestors(index).find_map(|above| {
-            let others = self.lines_in(self.tree.subtree(above)).take(12).filter(|(other, _)| !own.contains(other));
+            let others = self
+                .lines_in(self.tree.subtree(above))
+                .take(12)
+                .filter(|(other, _)| !own.contains(other) && !is_peer(*other));
             let mut labelled =
                 others.map(|(_, line)| line).filter(|line| !line.label().is_empty() && line.label() != label);
-            // Buttons beside it are the same in every row.
-            labelled
-                .find(|line| !matches!(line.role, "button" | "checkbox" | "option"))
-                .map(|line| clip(line.label(), 60))
+            labelled.find(|line| !is_row_control(line)).map(|line| clip(line.label(), 60))
         })
     }
+}
+
+/// These are the same in every row. A button that has opened a section is that section's title.
+fn is_row_control(line: &Line) -> bool {
+    matches!(line.role, "button" | "checkbox" | "option") && line.node.attribute("expanded").is_none()
 }
 
 /// Roles that say nothing without a name or a state.

@@ -8,10 +8,17 @@ use crate::outline::Outline;
 
 /// How many nodes away from a field its label or its error message is looked for.
 const NEARBY: usize = 24;
+/// A longer text is not part of a name by chance.
+const SENTENCE: usize = 30;
 
 impl Outline<'_> {
     pub(crate) fn drop_repeats(&mut self) {
         self.drop_labels();
+        // What stands between the links of a menu is decoration.
+        for index in self.tree.all().skip(1) {
+            let follows_link = self.tree.nodes[index - 1].role == "link";
+            self.lines[index].take_if(|line| follows_link && matches!(&*line.text, "|" | "›" | "»" | "·" | "•"));
+        }
         for index in self.tree.all() {
             let Some(line) = self.lines[index].as_ref().filter(|line| !line.is_text()) else { continue };
             let node = line.node;
@@ -40,7 +47,12 @@ impl Outline<'_> {
             if self.lines[label].as_ref().is_some_and(|line| !line.has_ref()) {
                 self.lines[label] = None;
             }
-            self.drop_text(self.tree.below(label), |text| names[&control].contains(text));
+            for line in &mut self.lines[self.tree.below(label)] {
+                let is_words = |line: &Line| matches!(line.role, "text" | "img" | "generic") && !line.has_ref();
+                line.take_if(|line| {
+                    is_words(line) && !line.label().is_empty() && names[&control].contains(line.label())
+                });
+            }
         }
     }
 
@@ -75,12 +87,26 @@ impl Outline<'_> {
             return;
         }
         // A legend or a caption comes first inside. What `aria-labelledby` names is usually next to the element.
-        let is_said = |other: &usize| self.lines[*other].as_ref().is_some_and(|line| !line.is_bare());
-        let inside = below.clone().find(is_said);
+        let inside = below.clone().find(|&other| self.says_something(other));
+        let is_title = |line: &Line| line.role == "heading" && line.name == node.name;
+        if matches!(&*node.role, "group" | "region")
+            && !self.is_scope(index)
+            && inside.and_then(|first| self.lines[first].as_ref()).is_some_and(is_title)
+            && let Some(line) = &mut self.lines[index]
+        {
+            line.name = "".into();
+            return;
+        }
         let mut beside = [None, None];
         if takes_outside_label(&node.role) {
-            beside[0] = (index.saturating_sub(NEARBY)..index).rfind(is_said);
-            beside[1] = (below.end..self.lines.len()).take(NEARBY).find(is_said);
+            // A name that is put together from several elements has whole sentences in it.
+            if node.name.len() > SENTENCE {
+                self.drop_text(index.saturating_sub(NEARBY)..index, |text| {
+                    text.len() > SENTENCE && node.name.contains(text)
+                });
+            }
+            beside[0] = (index.saturating_sub(NEARBY)..index).rfind(|&other| self.says_something(other));
+            beside[1] = (below.end..self.lines.len()).take(NEARBY).find(|&other| self.says_something(other));
         }
         for other in [inside].into_iter().chain(beside).flatten() {
             let in_cell = self.tree.parent(other).is_some_and(|parent| self.tree.nodes[parent].role == "cell");
@@ -88,6 +114,10 @@ impl Outline<'_> {
                 return;
             }
         }
+    }
+
+    fn says_something(&self, index: usize) -> bool {
+        self.lines[index].as_ref().is_some_and(|line| !line.is_bare())
     }
 
     /// Whether the words of these nodes add up to `name`.

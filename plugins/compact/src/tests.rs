@@ -147,7 +147,7 @@ fn every_budget_is_kept() {
 fn long_option_lists_are_cut_with_a_count() {
     let options: String = (0..40).map(|n| format!("  option Land {n}\n")).collect();
     let nodes = tree(10, &format!("combobox! Country {{type=select}}\n{options}"));
-    assert!(snapshot(nodes.clone(), 12_000).ends_with(r#"- folded 32 options [ref=e19000050]: "Land 8" to "Land 39""#));
+    assert!(snapshot(nodes.clone(), 12_000).ends_with(r#"- folded 35 options [ref=e16000050]: "Land 5" to "Land 39""#));
     assert!(snapshot(nodes[1..].to_vec(), 12_000).ends_with("- option \"Land 39\""));
 }
 

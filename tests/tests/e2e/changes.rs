@@ -37,9 +37,9 @@ impl Belief {
     }
 }
 
-/// A line without its ref and states.
+/// A line without its ref, its states, and the text after a name.
 fn subject(line: &str) -> &str {
-    line.split(" [").next().unwrap()
+    line.split(" [").next().unwrap().split_inclusive("\":").next().unwrap().trim_end_matches(':')
 }
 
 fn play(mcp: &Mcp, url: &str, seed: usize) {

@@ -101,7 +101,10 @@ fn large_pages(engine: Engine) {
     mcp.open(&documentation.url(VEC_PAGE));
     let snapshot = whole(&mcp);
     assert!(snapshot.len() <= 797_000 / 2, "{} bytes", snapshot.len());
-    let text = mcp.eval("document.querySelector('main').innerText");
+    let text = mcp.eval(
+        "[...document.querySelectorAll('body *')].filter((element) => element.checkVisibility({ visibilityProperty: true }))
+            .flatMap((element) => [...element.childNodes].map((node) => (node instanceof Text ? node.data : ''))).join(' ')",
+    );
     let word = Regex::new(r"[A-Za-z_]{4,}").unwrap();
     let words: std::collections::HashSet<_> =
         word.find_iter(text.as_str().unwrap()).map(|word| word.as_str()).collect();
@@ -114,13 +117,12 @@ fn large_pages(engine: Engine) {
     let reply = mcp.ok("click", json!({"ref": button}));
     assert!(reply.has("Recorded").len() < 400, "{reply}");
 
-    let deep = "<div id=top></div><script>let inner = document.getElementById('top');
-        for (let n = 0; n < 10000; n++) inner = inner.appendChild(document.createElement('span'));
-        inner.parentNode.style.display = 'contents';
-        inner.innerHTML = '<button onclick=\"this.after(`Reached`)\">Deep</button>'</script>";
-    // Browsers cannot lay out that much nesting, but they keep it in the DOM.
-    let deep = format!("<style>span {{ display: contents }}</style><p>Shallow</p>{deep}");
-    mcp.open(&site.page(&deep.replace("10000", "1000"))).has("Shallow").has("button \"Deep\"");
+    // Built from the inside out and never laid out as boxes, or the browser itself would give up.
+    let deep = "<style>span { display: contents }</style><p>Shallow</p><script>
+        let inner = Object.assign(document.createElement('button'), { textContent: 'Deep' });
+        for (let n = 0; n < 1000; n++) { const outer = document.createElement('span'); outer.append(inner); inner = outer }
+        document.body.append(inner)</script>";
+    mcp.open(&site.page(deep)).has("Shallow").has("button \"Deep\"");
 
     let wide =
         "<p>First</p><div id=many></div><p id=last>Last</p><script>many.innerHTML = '<b></b>'.repeat(200000)</script>";

@@ -51,7 +51,9 @@ function takeSuspects() {
  */
 function adopt(...given) {
   return given.map((node) => {
-    const root = node && Node.prototype.getRootNode.call(node);
+    // The protocol also names pseudo-elements.
+    if (!(node instanceof Node)) return 0;
+    const root = Node.prototype.getRootNode.call(node);
     // Reading `mode` of a root that the browser made, as for an input, crashes Chromium.
     if (root instanceof ShadowRoot && !openRootOf(root.host) && SHADOW_HOSTS.test(tagOf(root.host))) {
       closedRoots.set(root.host, root);

@@ -10,7 +10,8 @@ use crate::tools::dispatch;
 
 const MAX_STEPS: usize = 100;
 
-/// Run several tools in order, e.g. fill a form and submit it. Stops at the first failure.
+/// Run several tools in order, e.g. fill a form and submit it. Stops at the first failure. A find or snapshot
+/// step after a navigation replaces the new page in the reply.
 #[derive(Deserialize, JsonSchema)]
 pub struct Batch {
     steps: Vec<Step>,
@@ -40,7 +41,10 @@ impl Definition for Batch {
             fail!(InvalidArgument, "a batch cannot hold a batch");
         }
         let (mut texts, mut image) = (Vec::new(), None);
+        let is_look = |step: &Step| matches!(step.tool.trim_start_matches("browser_"), "snapshot" | "find");
+        let looks: Vec<_> = self.steps.iter().map(is_look).collect();
         for (done, Step { tool, arguments }) in self.steps.into_iter().enumerate() {
+            call.set_looks_next(looks.get(done + 1) == Some(&true));
             match Box::pin(dispatch(call, &tool, arguments)).await {
                 Ok(reply) => {
                     texts.push(reply.text);

@@ -23,6 +23,11 @@ const FEW_SCROLLERS = 100;
 /** Attributes that matter to descendants only through style rules and `Mirror.context`. */
 const LOCAL_ATTRIBUTE = /^(class|style|id|title|tabindex|value|href|data-.*|aria-.*)$/;
 
+/**
+ * What is checked on every element, whatever has happened.
+ * @typedef {{thorough: boolean, visibility: boolean, scrollers: boolean}} Sweep
+ */
+
 class Tracker {
   /** @type {Mirror | null} */
   root = null;
@@ -67,8 +72,11 @@ class Tracker {
     this.#reset();
   }
 
-  /** Brings the mirror up to date. False if the document has to be read afresh. */
-  update() {
+  /**
+   * Brings the mirror up to date. False if the document has to be read afresh.
+   * @param {boolean} thorough whether to check every element's look, and not only where something could have changed it
+   */
+  update(thorough) {
     this.#note(this.#observer.takeRecords());
     for (const root of this.#roots) {
       if (root === document || dom.isConnected(root)) styles.refresh(root);
@@ -85,7 +93,8 @@ class Tracker {
       if (parent && mark & Mark.SIBLINGS_POINTER) this.#mark(parent, Mark.POINTER_BESIDE);
       if (mark & (Mark.REREAD | Mark.REBUILD)) this.#touch(element);
     }
-    const sweep = { all: this.#size <= SMALL_PAGE || styles.unreadable, scrollers: this.#scrollers <= FEW_SCROLLERS };
+    const visibility = this.#size <= SMALL_PAGE || styles.unreadable;
+    const sweep = { thorough, visibility, scrollers: thorough || this.#scrollers <= FEW_SCROLLERS };
     this.#size = this.#scrollers = 0;
     this.#visit(this.root, Rule.ON_ANYTHING, sweep);
     this.#rename();
@@ -186,7 +195,7 @@ class Tracker {
   /**
    * @param {Mirror} item
    * @param {number} causes the `ON_` bits of what has happened above it
-   * @param {{all: boolean, scrollers: boolean}} sweep
+   * @param {Sweep} sweep
    * @returns {boolean} whether anything in it was read again
    */
   #visit(item, causes, sweep) {
@@ -222,14 +231,18 @@ class Tracker {
   /**
    * Changes that leave no trace.
    * @param {Mirror} item
-   * @param {{all: boolean}} sweep
+   * @param {Sweep} sweep
    */
   #differsUnmarked(item, sweep) {
     const { element, tag, look } = item;
     if (FORM_CONTROLS.has(tag) && (look || item.isNode) && item.state !== controlState(item)) return true;
     if (tag === "slot" && look && this.#mutated) return true;
+    if (sweep.thorough) {
+      if (item.mayGainShadow) item.suspectShadow();
+      return item.shadow !== item.currentShadow() || looksDifferent(item);
+    }
     if (item.mayGainShadow && host.shadowRoot(element)) return true;
-    if (!sweep.all || NEVER_RENDERED.has(tag) || tag === "option") return false;
+    if (!sweep.visibility || NEVER_RENDERED.has(tag) || tag === "option") return false;
     return dom.checkVisibility(element, WITH_VISIBILITY) !== Boolean(look & Look.VISIBLE) && looksDifferent(item);
   }
 

@@ -104,6 +104,11 @@ function lookOf(item, mask, inherited) {
   return look;
 }
 
+/** @param {Element} element */
+function showsContent(element) {
+  return dom.checkVisibility(element, WITH_VISIBILITY) || getComputedStyle(element).display === "contents";
+}
+
 /**
  * @param {string} display
  * @param {number} inherited

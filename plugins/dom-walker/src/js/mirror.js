@@ -34,6 +34,7 @@ const pass = {
 class Mirror {
   /** @type {string[]} */
   attributeNames = NONE;
+  depth = 0;
   /** @type {(string | Mirror)[]} */
   children = NONE;
   /** @type {ShadowRoot | null} */
@@ -91,7 +92,6 @@ class Mirror {
     this.parent = parent;
     /** @type {string} */
     this.tag = dom.localName(element);
-    /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
@@ -109,8 +109,7 @@ class Mirror {
     this.readIn = pass.serial;
     if (NEVER_RENDERED.has(tag)) return;
     this.attributeNames = dom.getAttributeNames(element);
-    const custom = tag.includes("-");
-    this.shadow = custom || SHADOW_HOST_TAGS.has(tag) ? host.shadowRoot(element) : null;
+    this.shadow = this.currentShadow();
     if (this.shadow) pass.onShadowRoot(this.shadow);
     const { bits, guards } = styles.traits(this);
     this.ownBits = bits | (this.shadow || parent?.tag === "slot" ? styles.acrossShadow : 0);
@@ -141,6 +140,20 @@ class Mirror {
     const around = this.parent?.scope ?? styles.outermost;
     this.mask = this.ownBits | styles.bitsIn(around, this.tag);
     this.scope = styles.inside(around, this.guards);
+  }
+
+  get #canHostShadow() {
+    return SHADOW_HOST_TAGS.has(this.tag) || this.tag.includes("-");
+  }
+
+  currentShadow() {
+    return this.#canHostShadow ? host.shadowRoot(this.element) : null;
+  }
+
+  /** Only the host can find a closed root. A custom element is likely to have one, and so is a tall empty box. */
+  suspectShadow() {
+    const { element } = this;
+    host.suspect(element, this.mayGainShadow && (this.tag.includes("-") || dom.getBoundingClientRect(element).height > 0));
   }
 
   currentLook() {
@@ -219,7 +232,7 @@ class Mirror {
 
   /** @param {Map<Element, Mirror> | null} reusable mirrors of children that need not be read again */
   readChildren(reusable) {
-    const { element, tag, look } = this;
+    const { tag, look } = this;
     this.children = NONE;
     if (!look || look & Look.SKIPS_CONTENT || OPAQUE_TAGS.has(tag) || tag === "option") return;
     let found = flatChildren(this, this.shadow);
@@ -238,14 +251,9 @@ class Mirror {
     }
     this.children = children;
 
-    const custom = tag.includes("-");
-    if (this.shadow || !(custom || SHADOW_HOST_TAGS.has(tag))) {
-      this.mayGainShadow = false;
-      return;
-    }
-    const empty = found.every(isBlank) && !this.before && !this.after;
-    this.mayGainShadow = custom || (empty && tag !== "span");
-    host.suspect(element, custom || (empty && dom.getBoundingClientRect(element).height > 0));
+    const suspect = !this.shadow && this.#canHostShadow;
+    this.mayGainShadow = suspect && (tag.includes("-") || (found.every(isBlank) && !this.before && !this.after));
+    if (suspect) this.suspectShadow();
   }
 
   /** Works out what depends on the children and on other elements: the name, the states and the shape of its node. */
@@ -342,7 +350,7 @@ function unwrapped(children) {
   const stack = children.toReversed();
   for (let child = stack.pop(); child !== undefined; child = stack.pop()) {
     const item = typeof child !== "string" && dom.firstElementChild(child) ? describe(child) : null;
-    if (item && !CONTROL_ROLES.has(roleOf(item)) && dom.checkVisibility(child, WITH_VISIBILITY)) {
+    if (item && !CONTROL_ROLES.has(roleOf(item)) && showsContent(item.element)) {
       for (const inner of flatChildren(item, host.shadowRoot(item.element)).reverse()) stack.push(inner);
     } else {
       found.push(child);

@@ -90,8 +90,7 @@ class Naming {
   #ofSource(element) {
     const outer = this.#withHidden;
     const item = describe(element);
-    const boxless = getComputedStyle(element).display === "contents";
-    this.#withHidden ||= !(boxless || dom.checkVisibility(element, WITH_VISIBILITY)) || isAriaHidden(item);
+    this.#withHidden ||= !showsContent(element) || isAriaHidden(item);
     const text = this.#ofPart(item);
     this.#withHidden = outer;
     return text;

@@ -29,14 +29,16 @@ function setup(page) {
 
   return {
     read() {
-      tracker.read();
+      if (cut || !tracker.update(true)) tracker.read();
       cut = false;
+      // The host wants every node, so it is taken to have none.
+      stamp = -2;
       return write();
     },
 
     /** `!` asks for a `read`. */
     changes() {
-      if (!tracker.update()) return "!";
+      if (!tracker.update(false)) return "!";
       return tracker.root?.unsent || title !== tidy(ofRoot(document, "title")) ? write() : "";
     },
 

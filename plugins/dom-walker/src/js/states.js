@@ -79,7 +79,7 @@ function attributesOf(item, naming) {
     else if (type === "submit" || type === "button" || type === "reset") value = input.value === item.name ? "" : input.value;
     else if (type !== "image") value = RANGE_ROLES.has(role) ? rangeValue(item) : fieldValue(item);
   } else if (tag === "textarea") value = fieldValue(item);
-  else if (tag === "select") value = selectedLabels(/** @type {HTMLSelectElement} */ (element)).join(", ");
+  else if (tag === "select" && role !== "listbox") value = selectedLabels(/** @type {any} */ (element)).join(", ");
   else if (RANGE_ROLES.has(role)) value = rangeValue(item);
   else if (item.isEditor) value = verbatimText(item);
   flag("secret", value === null);
@@ -157,5 +157,5 @@ function hintOf(item) {
   const icon = item.children.find((child) => typeof child !== "string");
   const stated = ["data-testid", "name", "id"].map((name) => attribute(item, name)).find(Boolean);
   const classes = icon && has(icon, "class") ? attribute(icon, "class") : attribute(item, "class");
-  return tidy(stated ?? classes).slice(0, 40);
+  return tidy(stated ?? (TEXT_FIELD_ROLES.has(item.role) ? "" : classes)).slice(0, 40);
 }
