@@ -147,7 +147,9 @@ class Tracker {
         if (name === "id" || name === "for") this.#relabel();
         continue;
       }
-      this.#mark(element, Mark.REREAD | Rule.ON_SIBLING);
+      // With no neighbours to the change, the element may have become `:empty` or ceased to be.
+      const alone = !record.previousSibling && !record.nextSibling;
+      this.#mark(element, Mark.REREAD | Rule.ON_SIBLING | (alone && styles.noticesEmpty ? Mark.SIBLINGS : 0));
       for (const node of record.addedNodes) {
         if (dom.nodeType(node) !== 1) continue;
         // It may have been changed while it was out of the document.

@@ -210,6 +210,10 @@ class StyleIndex {
     return changed.some((one) => (one.match(NAME_PARTS) ?? []).every((part) => this.#names.has(part)));
   }
 
+  get noticesEmpty() {
+    return this.unreadable || this.#names.has("empty");
+  }
+
   /** The bits of `:host` and `::slotted` rules, whose subjects have no key of their own. */
   get acrossShadow() {
     return this.#bitsByKey.get(":host") ?? 0;
