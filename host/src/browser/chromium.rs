@@ -43,8 +43,9 @@ const FLAGS: &[&str] = &[
 const HEADLESS_FLAGS: &[&str] = &[
     "--headless",
     "--mute-audio",
-    // The toolbars take 143 px of it.
-    "--window-size=1280,863",
+    // The toolbars take 87 px of it. A warning bar about these flags would take more, in the first tab only.
+    "--window-size=1280,807",
+    "--test-type",
     "--screen-info={1920x1080}",
     // A mouse, although none is plugged in.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",

@@ -97,7 +97,7 @@ impl Subject<'_> {
         let arguments = serde_json::from_str(arguments).map_err(|cause| Kind::InvalidArgument.error(cause))?;
         let outcome =
             self.client.call(session, ToolCall { name: name.into(), arguments, ..ToolCall::default() }, drop).await?;
-        Ok(outcome.text + &outcome.attachment.map(|image| format!("\n{}", image.media_type)).unwrap_or_default())
+        Ok(outcome.text)
     }
 
     /// Closes the tabs that the replies tell of.

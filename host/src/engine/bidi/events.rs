@@ -21,9 +21,8 @@ impl Bidi {
         let Some(tab) = self.contexts.lock().tabs.get(&frame).cloned() else { return };
         let event = match notice.method.split_once('.').unwrap_or_default() {
             ("log", "entryAdded") => {
-                // Blocked loads are "javascript" entries too, but no script threw them.
-                let uncaught =
-                    params["type"] == "javascript" && params["level"] == "error" && params.get("stackTrace").is_some();
+                // Blocked loads are such entries too; the formatter tells them apart.
+                let uncaught = params["type"] == "javascript" && params["level"] == "error";
                 Some(Event::Console { payload: notice.payload(), uncaught })
             }
             ("network", name) => {

@@ -151,7 +151,10 @@ function noteIntent(event) {
 
 /** What happened since the last call that a look at the page no longer shows. */
 function news() {
-  const gone = [...flashes].filter(([holder, text]) => !isShown(holder) || squeeze(/** @type {HTMLElement} */ (holder).innerText) !== text);
+  const gone = [...flashes].filter(([holder, text]) => {
+    const now = isShown(holder) ? squeeze(/** @type {HTMLElement} */ (holder).innerText) : "";
+    return now !== text && text.includes(now);
+  });
   // The browser focuses the first invalid field when it refuses to submit; `checkValidity()` does not.
   const refused = submitAttempted && invalid.some((control) => control === focusedElement() || !isShown(control));
   const report = {
