@@ -1,0 +1,77 @@
+//! Start-up, memory, idle time and growth. It reads `/proc`, so it needs Linux.
+
+use std::fs;
+use std::time::Duration;
+
+use browser_control_tests::{Engine, Site, World, json};
+
+use crate::{Samples, TURNS, print_header, print_row};
+
+const IDLE: Duration = Duration::from_secs(3);
+const ROWS: [usize; 2] = [1000, 10_000];
+
+pub fn run() {
+    let site = Site::rust_documentation();
+    let table = |rows| site.page(&(0..rows).map(|n| format!("<p>Order {n} <a href=#{n}>Open {n}</a>")).collect::<String>());
+    let (ordinary, tables) = (site.url("book/ch10-02-traits.html"), ROWS.map(table));
+    let [chromium, firefox] = [Engine::Chromium, Engine::Firefox].map(|engine| measure(engine, &ordinary, &tables));
+    print_header("", &["Chromium".into(), "Firefox".into()]);
+    chromium.into_iter().zip(firefox).for_each(|((name, left), (_, right))| print_row(name, &[left, right]));
+}
+
+fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'static str, String)> {
+    let world = World::new(engine);
+    let (mut listing, mut launching) = (Samples::default(), Samples::default());
+    for _ in 0..=TURNS {
+        let (_client, tools) = listing.time(|| {
+            let client = world.mcp(&[]);
+            let tools = client.tools();
+            (client, tools)
+        });
+        assert!(tools.len() > 30);
+    }
+    for _ in 0..=3 {
+        assert_eq!(launching.time(|| world.ok(&["eval", "1 + 1"])), "2");
+        world.ok(&["stop", "--all"]);
+    }
+
+    let mcp = world.mcp(&[]);
+    mcp.open(ordinary).has("Traits");
+    let processes = [world.daemon_pid().unwrap(), mcp.pid()];
+    let total = |read: fn(u64) -> u64| processes.map(read).iter().sum::<u64>();
+    let megabytes = |read| format!("{:.1}", total(read) as f64 / 1024.0);
+    let (resident, proportional) = (megabytes(|pid| kilobytes(pid, "Rss:")), megabytes(|pid| kilobytes(pid, "Pss:")));
+    std::thread::sleep(IDLE);
+    let before = total(cpu_ticks);
+    std::thread::sleep(IDLE);
+    let idle_ticks = total(cpu_ticks) - before;
+
+    let [small, large] = tables.each_ref().map(|url| {
+        let mut samples = Samples::default();
+        mcp.open(url);
+        for _ in 0..=TURNS {
+            samples.time(|| mcp.ok("snapshot", json!({"max_chars": 5_000_000}))).has("Open 999");
+        }
+        (samples.median(), kilobytes(processes[0], "Rss:") as f64)
+    });
+    vec![
+        ("`mcp`: start, `initialize` and `tools/list`, ms", listing.cell()),
+        ("First `eval`, starting daemon and browser, ms", launching.cell()),
+        ("Daemon and client resident, one tab, MB", resident),
+        ("The same with shared pages counted once, MB", proportional),
+        ("CPU ticks in 3 idle seconds", idle_ticks.to_string()),
+        ("Snapshot time, page ten times larger", format!("{:.1}x", large.0 / small.0)),
+        ("Daemon memory, page ten times larger", format!("{:.1}x", large.1 / small.1)),
+    ]
+}
+
+fn kilobytes(pid: u64, field: &str) -> u64 {
+    let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap();
+    rollup.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse().ok()).unwrap()
+}
+
+/// User and system time.
+fn cpu_ticks(pid: u64) -> u64 {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    stat.rsplit(") ").next().unwrap().split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+}
