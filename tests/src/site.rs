@@ -97,6 +97,12 @@ impl Site {
         Self::serving(repository().join("fixtures/pages"))
     }
 
+    /// The documentation that ships with the toolchain.
+    pub fn rust_documentation() -> Self {
+        let sysroot = std::process::Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
+        Self::serving(Path::new(str::from_utf8(&sysroot).unwrap().trim()).join("share/doc/rust/html"))
+    }
+
     /// A site on another folder.
     pub fn serving(folder: impl Into<PathBuf>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();

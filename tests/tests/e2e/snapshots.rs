@@ -1,8 +1,5 @@
 //! What a snapshot shows, and that both engines show the same.
 
-use std::path::Path;
-use std::process::Command;
-
 use browser_control_tests::{Engine, Mcp, Site, Text, World, json, on_both_engines, repository};
 use regex_lite::Regex;
 
@@ -23,12 +20,6 @@ const DOCUMENTATION_PAGES: [&str; 10] = [
 
 pub fn fixtures() -> Site {
     Site::serving(repository().join("fixtures/snapshots"))
-}
-
-/// The documentation that ships with the toolchain.
-fn documentation() -> Site {
-    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
-    Site::serving(Path::new(str::from_utf8(&sysroot).unwrap().trim()).join("share/doc/rust/html"))
 }
 
 fn whole(mcp: &Mcp) -> Text {
@@ -79,7 +70,7 @@ fn content_names_and_roles(engine: Engine) {
 }
 
 fn large_pages(engine: Engine) {
-    let (world, site, documentation) = (World::new(engine), fixtures(), documentation());
+    let (world, site, documentation) = (World::new(engine), fixtures(), Site::rust_documentation());
     let mcp = world.mcp(&[]);
 
     // Any order is two calls away: the page, and then the fold that says it has it.
@@ -134,7 +125,7 @@ on_both_engines!(content_names_and_roles, large_pages);
 
 #[test]
 fn both_engines_show_the_same() {
-    let (site, documentation) = (fixtures(), documentation());
+    let (site, documentation) = (fixtures(), Site::rust_documentation());
     let fixtures = ["names.html", "passwords.html", "orders.html", "changes.html?seed=1"].map(|page| site.url(page));
     let urls: Vec<_> = fixtures.into_iter().chain(DOCUMENTATION_PAGES.map(|page| documentation.url(page))).collect();
     let [chromium, firefox] = [Engine::Chromium, Engine::Firefox].map(|engine| {

@@ -17,7 +17,8 @@ const CONTROLS: &str = "<title>Bench</title><p id=said></p><script>n = 0; say = 
 
 pub fn run() {
     let site = Site::new();
-    let large: String = (0..LARGE_ROWS).map(|n| format!("<tr><td>Order {n}<td>{} items<td><a href=#{n}>Open {n}</a>", n % 7)).collect();
+    let large: String =
+        (0..LARGE_ROWS).map(|n| format!("<tr><td>Order {n}<td>{} items<td><a href=#{n}>Open {n}</a>", n % 7)).collect();
     let pages = [site.page(CONTROLS), site.page(&format!("{CONTROLS}<table>{large}</table>"))];
     let features = features(&site);
     let (mut columns, mut cells) = (Vec::new(), vec![Vec::new(); features.len()]);
@@ -52,9 +53,7 @@ pub fn run() {
 
 /// The name of each row, its call, and what the reply has to hold.
 fn features(site: &Site) -> Vec<(&'static str, &'static str, Value, &'static str)> {
-    let steps = |steps: &[(&str, Value)]| {
-        json!({"steps": steps.iter().map(|(tool, arguments)| json!({"tool": tool, "arguments": arguments})).collect::<Value>()})
-    };
+    let steps = |steps: &[(&str, Value)]| json!({"steps": steps.iter().map(|(tool, arguments)| json!({"tool": tool, "arguments": arguments})).collect::<Value>()});
     let choose = |value| ("select_option", json!({"selector": "#s", "values": [value]}));
     let dialog = steps(&[("click", json!({"selector": "#d"})), ("handle_dialog", json!({"accept": true}))]);
     vec![
@@ -83,7 +82,12 @@ fn features(site: &Site) -> Vec<(&'static str, &'static str, Value, &'static str
         ("pdf_save", "pdf_save", json!({"save_to": "page.pdf"}), "saved"),
         ("vitals", "vitals", json!({}), "ms"),
         ("emulate", "emulate", json!({"timezone": "UTC"}), "UTC"),
-        ("route, add and remove", "batch", steps(&[("route", json!({"pattern": "/x", "block": true})), ("route", json!({"remove": true}))]), "no routes"),
+        (
+            "route, add and remove",
+            "batch",
+            steps(&[("route", json!({"pattern": "/x", "block": true})), ("route", json!({"remove": true}))]),
+            "no routes",
+        ),
         ("tab_list", "tab_list", json!({}), "Bench"),
         ("state save", "state", json!({"action": "save", "file": "login.json"}), "1 origins"),
     ]

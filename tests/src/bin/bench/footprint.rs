@@ -12,7 +12,8 @@ const ROWS: [usize; 2] = [1000, 10_000];
 
 pub fn run() {
     let site = Site::rust_documentation();
-    let table = |rows| site.page(&(0..rows).map(|n| format!("<p>Order {n} <a href=#{n}>Open {n}</a>")).collect::<String>());
+    let table =
+        |rows| site.page(&(0..rows).map(|n| format!("<p>Order {n} <a href=#{n}>Open {n}</a>")).collect::<String>());
     let (ordinary, tables) = (site.url("book/ch10-02-traits.html"), ROWS.map(table));
     let [chromium, firefox] = [Engine::Chromium, Engine::Firefox].map(|engine| measure(engine, &ordinary, &tables));
     print_header("", &["Chromium".into(), "Firefox".into()]);

@@ -51,7 +51,9 @@ impl Product {
         };
         let others = others.iter().map(|&(name, kind, path)| (name, kind, peers.join(path)));
         let all = [("MCP", Kind::Ours, ours.into()), ("CLI", Kind::OursInShell, ours.into())].into_iter().chain(others);
-        all.filter(|(.., program)| program.exists()).map(|(name, kind, program)| Self::start(engine, name, kind, program)).collect()
+        all.filter(|(.., program)| program.exists())
+            .map(|(name, kind, program)| Self::start(engine, name, kind, program))
+            .collect()
     }
 
     pub fn is_peer(&self) -> bool {
@@ -61,13 +63,24 @@ impl Product {
     fn start(engine: Engine, name: &'static str, kind: Kind, program: PathBuf) -> Self {
         let mut world = World::new(engine);
         let browser = world.browser_executable().display().to_string();
-        let quiet = ["CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS", "CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS", "AGENT_BROWSER_NO_VERSION_CHECK"];
+        let quiet = [
+            "CHROME_DEVTOOLS_MCP_NO_UPDATE_CHECKS",
+            "CHROME_DEVTOOLS_MCP_NO_USAGE_STATISTICS",
+            "AGENT_BROWSER_NO_VERSION_CHECK",
+        ];
         world.env.extend(quiet.map(|name| (name.into(), "1".into())));
         world.env.insert("AGENT_BROWSER_EXECUTABLE_PATH".into(), browser.clone());
         let flags: &[&str] = match kind {
             Kind::Ours => &["mcp"],
             Kind::Playwright => &["--headless", "--isolated", "--no-sandbox", "--executable-path", &browser],
-            Kind::DevTools => &["--headless", "--isolated", "--no-performance-crux", "--chromeArg=--no-sandbox", "--executablePath", &browser],
+            Kind::DevTools => &[
+                "--headless",
+                "--isolated",
+                "--no-performance-crux",
+                "--chromeArg=--no-sandbox",
+                "--executablePath",
+                &browser,
+            ],
             Kind::Predecessor => {
                 world.program(&program).args(["start", "firefox", "--headless", "--no-wait"]).output().unwrap();
                 &["mcp"]
@@ -95,7 +108,11 @@ impl Product {
             None => self.run(&self.words(request)),
         };
         let has_image = outcome.content.iter().any(|block| block["type"] == "image");
-        if outcome.status == 0 { Ok(outcome.ok().0 + if has_image { " .png" } else { "" }) } else { Err(outcome.error.0) }
+        if outcome.status == 0 {
+            Ok(outcome.ok().0 + if has_image { " .png" } else { "" })
+        } else {
+            Err(outcome.error.0)
+        }
     }
 
     fn run(&self, words: &[String]) -> Outcome {
@@ -132,9 +149,13 @@ impl Product {
             Request::Snapshot if is_ours => vec!["snapshot".into(), format!("--max-chars={WHOLE_PAGE}")],
             Request::Snapshot => vec!["snapshot".into()],
             Request::Click(reference) => vec!["click".into(), format!("@{reference}")],
-            Request::Fill(reference, text) => vec![if is_ours { "type" } else { "fill" }.into(), format!("@{reference}"), text.into()],
+            Request::Fill(reference, text) => {
+                vec![if is_ours { "type" } else { "fill" }.into(), format!("@{reference}"), text.into()]
+            }
             Request::Eval(source) => vec!["eval".into(), source.into()],
-            Request::Screenshot => vec!["screenshot".into(), Path::new(&self.world.work).join("shot.png").display().to_string()],
+            Request::Screenshot => {
+                vec!["screenshot".into(), Path::new(&self.world.work).join("shot.png").display().to_string()]
+            }
         }
     }
 }

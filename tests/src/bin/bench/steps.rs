@@ -9,9 +9,9 @@ use crate::products::{Product, Request};
 use crate::{Samples, TURNS, print_header, print_row};
 
 const FORM: &str = "<title>Order</title><h1>New order</h1><label>Customer <input></label><label><input type=checkbox>Gift wrap</label>";
-/// About 1,000 and 16,000 elements.
+/// About 1,000 and 19,000 elements.
 const MEDIUM: &str = "book/ch10-02-traits.html";
-const LARGE: &str = "std/collections/struct.VecDeque.html";
+const LARGE: &str = "std/primitive.slice.html";
 
 /// Adds a button and a field whose effect a reply has to show.
 const CONTROLS: &str = "(() => {
@@ -56,7 +56,8 @@ pub fn run() {
     ];
     for engine in [Engine::Chromium, Engine::Firefox] {
         let products = Product::all(engine);
-        let columns: Vec<_> = products.iter().map(|product| product.name).chain(["Fastest peer / MCP"]).map(String::from).collect();
+        let columns: Vec<_> =
+            products.iter().map(|product| product.name).chain(["Fastest peer / MCP"]).map(String::from).collect();
         print_header(&format!("{engine:?}, median ms (95th percentile)"), &columns);
         for (name, work, url) in rows {
             let results = measure(&products, work, url);
@@ -64,7 +65,10 @@ pub fn run() {
             let best = of_peers.filter_map(|(_, samples)| Some(samples.as_ref()?.median())).min_by(f64::total_cmp);
             let ours = results[0].as_ref().expect("our own answers are right").median();
             let cells = results.iter().map(|samples| samples.as_ref().map_or("failed".into(), Samples::cell));
-            print_row(name, &cells.chain([best.map_or("-".into(), |best| format!("{:.1}x", best / ours))]).collect::<Vec<_>>());
+            print_row(
+                name,
+                &cells.chain([best.map_or("-".into(), |best| format!("{:.1}x", best / ours))]).collect::<Vec<_>>(),
+            );
         }
         println!();
     }
@@ -84,7 +88,14 @@ fn measure(products: &[Product], work: Work, url: &str) -> Vec<Option<Samples>> 
     results
 }
 
-fn turn(product: &Product, work: Work, url: &str, n: usize, reference: &mut String, samples: &mut Samples) -> Result<(), String> {
+fn turn(
+    product: &Product,
+    work: Work,
+    url: &str,
+    n: usize,
+    reference: &mut String,
+    samples: &mut Samples,
+) -> Result<(), String> {
     let is_action = matches!(work, Work::Click | Work::FirstClick | Work::Fill);
     if n == 1 || work == Work::FirstClick {
         product.ask(Request::Open(&format!("{url}?turn={n}")))?;
@@ -95,12 +106,15 @@ fn turn(product: &Product, work: Work, url: &str, n: usize, reference: &mut Stri
         let name = if work == Work::Fill { "Remark" } else { "Count it" };
         let snapshot = product.ask(Request::Snapshot)?;
         let line = snapshot.lines().find(|line| line.contains(&format!("\"{name}\""))).unwrap_or_default();
-        *reference = Regex::new(r"(?:ref|uid)=(\w+)").unwrap().captures(line).ok_or(format!("no ref for {name}"))?[1].into();
+        *reference =
+            Regex::new(r"(?:ref|uid)=(\w+)").unwrap().captures(line).ok_or(format!("no ref for {name}"))?[1].into();
     }
     if work == Work::Snapshot {
         // Restyles the whole page, so that nobody can answer from a cache.
         let size = 15 + n % 2;
-        product.ask(Request::Eval(&format!("(document.body.style.fontSize = '{size}px', document.body.append('mark{n}x '), document.body.offsetHeight)")))?;
+        product.ask(Request::Eval(&format!(
+            "(document.body.style.fontSize = '{size}px', document.body.append('mark{n}x '), document.body.offsetHeight)"
+        )))?;
     }
     // An agent thinks between calls, and the browser paints.
     std::thread::sleep(Duration::from_millis(if matches!(work, Work::Snapshot | Work::FirstClick) { 300 } else { 60 }));

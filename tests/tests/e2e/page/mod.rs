@@ -3,6 +3,7 @@
 mod agent;
 mod developer;
 mod dialogs;
+mod documentation;
 mod frames;
 mod inspection;
 mod parity;
