@@ -14,6 +14,7 @@ mod types;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -43,6 +44,8 @@ pub trait Engine: Send + Sync {
     fn kind(&self) -> EngineKind;
     fn version(&self) -> &str;
     fn user_agent(&self) -> &str;
+    /// How long the event for something that a page has started may trail the answers to later commands.
+    fn event_lag(&self) -> Duration;
     fn is_connected(&self) -> bool;
     /// Grows for as long as the browser says anything at all.
     fn messages_heard(&self) -> u64;

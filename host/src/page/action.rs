@@ -18,8 +18,8 @@ pub(super) struct Step {
     pub claim: Option<String>,
     /// The element acted on.
     pub subject: Option<NodeId>,
-    /// Whether the page has reacted to the latest input.
-    pub settled: bool,
+    /// When the page had reacted to the latest input.
+    pub settled_at: Option<u64>,
 }
 
 impl Page {
@@ -114,7 +114,7 @@ impl Page {
 
     pub(super) fn claim(&self, subject: NodeId, claim: String) {
         let mut step = self.step.lock();
-        (step.subject, step.claim, step.settled) = (Some(subject), Some(claim), false);
+        (step.subject, step.claim, step.settled_at) = (Some(subject), Some(claim), None);
     }
 
     pub(super) fn reword_claim(&self, claim: String) {
@@ -161,6 +161,6 @@ impl Page {
 }
 
 /// A dialog, a closed tab or a replaced document is something that an action caused, not its failure.
-fn excuse(error: Error) -> Result<()> {
+pub(super) fn excuse(error: Error) -> Result<()> {
     if matches!(error.kind, Kind::DialogOpen | Kind::TabNotFound | Kind::NodeGone) { Ok(()) } else { Err(error) }
 }

@@ -93,7 +93,7 @@ impl Page {
 
     /// What happened since `before`, which the session now has seen.
     pub(super) async fn report_outcome(&self, before: &Look, index_before: Option<&Arc<Index>>) -> Result<Vec<String>> {
-        let looked = match self.unless_leaving(self.look()).await {
+        let looked = match self.look_when_settled().await {
             Err(error) if matches!(error.kind, Kind::DialogOpen | Kind::TabNotFound) => None,
             looked => looked?,
         };
@@ -110,6 +110,21 @@ impl Page {
         }
         self.mark_seen(&now);
         Ok(lines)
+    }
+
+    /// `None` while the page is being left.
+    async fn look_when_settled(&self) -> Result<Option<Look>> {
+        let first = self.unless_leaving(self.look()).await?;
+        if !self.is_unsettled_again() {
+            return Ok(first);
+        }
+        self.settle().await.or_else(super::action::excuse)?;
+        let mut second = self.unless_leaving(self.look()).await?;
+        if let (Some(first), Some(second)) = (first, &mut second) {
+            second.news.flashes.splice(..0, first.news.flashes);
+            second.news.invalid.extend(first.news.invalid);
+        }
+        Ok(second)
     }
 
     /// Navigation and changes.

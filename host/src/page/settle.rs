@@ -5,9 +5,11 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
+use super::action::Step;
 use super::network::{Exchange, Progress};
 use super::runtime::{NO_ARGUMENTS, document_id};
 use super::tab::{Stage, State};
+use super::tree::NodeId;
 use super::{Page, Tab};
 use crate::error::Result;
 
@@ -28,42 +30,51 @@ const POPUP_PATIENCE: Duration = Duration::from_millis(500);
 
 impl Page {
     pub(super) async fn settle(&self) -> Result<()> {
-        let (began, subject, settled) = {
-            let step = self.step.lock();
-            (step.began, step.subject, step.settled)
-        };
-        if settled {
+        let Step { began, subject, settled_at, .. } = *self.step.lock();
+        if settled_at.is_some_and(|time| !self.tab.state().has_started_since(time)) {
             return Ok(());
         }
-
         for _ in 0..MAX_ROUNDS {
             if !self.await_documents(began).await {
                 break;
             }
             let quiet_from = self.tab.browser().now();
-            let quiet = async {
-                let mut documents = vec![self.root().await?];
-                documents
-                    .extend(subject.map(document_id).filter(|id| *id != documents[0] && self.document_of(*id).is_ok()));
-                try_join_all(documents.into_iter().map(|document| self.ask::<()>(document, "quiet", NO_ARGUMENTS)))
-                    .await
-            };
-            let is_quiet = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(quiet))
-                .await
-                .map_or(Ok(true), |q| q.map(|q| q.is_some()))?;
-
+            let is_quiet = self.await_quiet(subject, quiet_from).await?;
             let waited = self.await_requests(began, quiet_from).await;
-            if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from, began)
-                || Instant::now() >= self.deadline
-            {
+            if is_quiet && !waited && !self.tab.state().has_moved_since(quiet_from) || Instant::now() >= self.deadline {
                 break;
             }
         }
+        self.step.lock().settled_at = Some(self.tab.browser().now());
         self.await_popups(began).await;
         let downloads = &self.tab.browser().downloads;
         self.tab.wait(self.soon(SIDE_PATIENCE), |_| !downloads.lock().any_running(&self.tab, began)).await;
-        self.step.lock().settled = true;
         Ok(())
+    }
+
+    /// Whether the browser has told of a navigation, request or popup only after the page had settled.
+    pub(super) fn is_unsettled_again(&self) -> bool {
+        let settled_at = self.step.lock().settled_at;
+        settled_at.is_some_and(|time| self.tab.state().has_started_since(time))
+    }
+
+    /// Waits for the top document, and the one acted in, to stop changing. Gives whether they are still there.
+    async fn await_quiet(&self, subject: Option<NodeId>, since: u64) -> Result<bool> {
+        let asking = async {
+            let root = self.root().await?;
+            let other = subject.map(document_id).filter(|id| *id != root && self.document_of(*id).is_ok());
+            let quiet = |document| self.ask::<bool>(document, "quiet", NO_ARGUMENTS);
+            try_join_all([root].into_iter().chain(other).map(quiet)).await
+        };
+        let Ok(answers) = tokio::time::timeout(QUIET_PATIENCE, self.unless_leaving(asking)).await else {
+            return Ok(true);
+        };
+        let Some(reacted) = answers? else { return Ok(false) };
+        // Whatever a page that shows nothing has done, the browser may be about to say.
+        if !reacted.contains(&true) && !self.engine().event_lag().is_zero() {
+            self.tab.wait(self.soon(self.engine().event_lag()), |state| state.has_started_since(since)).await;
+        }
+        Ok(true)
     }
 
     /// The requests that the action started and that a result may depend on.
@@ -182,11 +193,14 @@ fn awaited(state: &State, began: u64) -> impl Iterator<Item = &Exchange> {
 }
 
 impl State {
-    /// Whether a frame has got a new document since `time`, or is about to by a navigation that began after `began`.
-    fn has_moved_since(&self, time: u64, began: u64) -> bool {
-        self.frames.values().any(|frame| {
-            frame.committed_at > time || frame.navigating_since.is_some_and(|since| since > began.max(time))
-        })
+    /// Whether a frame has got a new document since `time`, or has set out for one.
+    fn has_moved_since(&self, time: u64) -> bool {
+        self.frames.values().any(|frame| frame.committed_at > time || frame.navigating_since > Some(time))
+    }
+
+    fn has_started_since(&self, time: u64) -> bool {
+        let has_popup = self.popups.back().is_some_and(|(opened, _)| *opened > time);
+        has_popup || self.has_moved_since(time) || awaited(self, time).next().is_some()
     }
 
     fn give_up_loading(&mut self) {

@@ -163,6 +163,11 @@ impl Engine for Bidi {
         self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
     }
 
+    /// The parent process reports a request only when it has consulted the cache.
+    fn event_lag(&self) -> Duration {
+        Duration::from_millis(60)
+    }
+
     fn is_connected(&self) -> bool {
         self.connection.is_open()
     }

@@ -110,6 +110,11 @@ impl Engine for Cdp {
         self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
     }
 
+    /// The page's own process sends both, in order.
+    fn event_lag(&self) -> Duration {
+        Duration::ZERO
+    }
+
     fn is_connected(&self) -> bool {
         self.connection.is_open()
     }

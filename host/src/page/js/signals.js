@@ -55,7 +55,13 @@ function nextChange(ms) {
   }).then(nextFrame);
 }
 
-/** Waits until a frame passes in which nothing new changes. A clock or spinner changes the same node again. */
+/** Whether the page has changed, or a field has, since the host last asked. */
+let reacted = false;
+
+/**
+ * Waits until a frame passes in which nothing new changes. A clock or spinner changes the same node again.
+ * @returns {Promise<boolean>} whether the page had reacted
+ */
 async function quiet() {
   /** @type {WeakSet<Node>} */
   const changed = new WeakSet();
@@ -78,6 +84,9 @@ async function quiet() {
     } else if (!news) break;
   }
   listeners.delete(note);
+  const answer = reacted;
+  reacted = false;
+  return answer;
 }
 
 /** @param {Animation} animation */
@@ -100,6 +109,7 @@ const unpainted = new Set();
 
 /** @param {MutationRecord[]} records */
 function noteMessages(records) {
+  reacted = true;
   const wasIdle = !unpainted.size;
   for (const { target, type, addedNodes, removedNodes } of records.slice(0, MAX_RECORDS)) {
     const parent = isElement(target) ? target : parentNodeOf(target);
@@ -138,6 +148,7 @@ function noteIntent(event) {
   const target = /** @type {Element} */ (event.target);
   if (!isElement(target)) return;
   if (event.type === "input") {
+    reacted = true;
     if (matches(target, "input[type=password]")) passwordFields.add(/** @type {HTMLInputElement} */ (target));
     return;
   }
@@ -165,6 +176,6 @@ function news() {
   flashes.clear();
   passwordFields.clear();
   invalid = [];
-  submitAttempted = false;
+  submitAttempted = reacted = false;
   return report;
 }
