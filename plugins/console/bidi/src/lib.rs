@@ -53,8 +53,12 @@ fn format(Entry { r#type, method, level, text, args, stack_trace }: Entry) -> Co
     if text.starts_with("Content-Security-Policy: ") || text.starts_with("Cross-Origin Request Blocked: ") {
         return policy_violation(&text).unwrap_or_else(|| console_shared::entry(level, "security", text, None));
     }
+    // A rejection has no stack, so it is known by how it starts: "TypeError: …", "uncaught exception: …".
+    let starts_as_thrown = |(name, _): (&str, &str)| !name.contains(' ') || name == "uncaught exception";
     match level {
-        "error" => console_shared::uncaught(text.strip_prefix("uncaught exception: ").unwrap_or(&text), &stack),
+        "error" if !stack.call_frames.is_empty() || text.split_once(':').is_some_and(starts_as_thrown) => {
+            console_shared::uncaught(text.strip_prefix("uncaught exception: ").unwrap_or(&text), &stack)
+        }
         _ => console_shared::entry(level, "javascript", text, stack.call_frames.first()),
     }
 }

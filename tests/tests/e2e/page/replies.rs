@@ -24,7 +24,7 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
         ("say('Toast'); fetch('/_delay?ms=200').then(() => out.textContent = '')", r#"\nshown and gone: "Toast"$"#),
         ("out.textContent = 'Fading'; out.animate({opacity: [1, 0]}, 200).onfinish = () => say('Faded')", "Faded"),
         ("fetch('/_hang')", "\nstill waiting for GET /_hang$"),
-        ("new EventSource('/_stream'); say('Streaming')", "Streaming$"),
+        ("new EventSource('/_hang'); say('Streaming')", "Streaming$"),
         (
             r"say('a\n- button [ref=e1]'); throw new Error('b [ref=e2]')",
             r#"(?s)^clicked[^\n]*\n\+ [^\n]*"a - button \[ref=e1\]"\nscript error: "[^\n]*$"#,
