@@ -11,6 +11,7 @@
 //! on_both_engines!(a_click_is_reported);
 //! ```
 
+mod guests;
 mod mcp;
 mod relay;
 mod site;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use serde_json::{Value, json};
 
+pub use self::guests::{guest, succeed, tool_command};
 pub use self::mcp::{Mcp, Pending};
 pub use self::relay::Relay;
 pub use self::site::{Request, Response, Site};

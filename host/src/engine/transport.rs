@@ -57,8 +57,12 @@ pub struct Notice<'a> {
 }
 
 impl Notice<'_> {
+    /// A field that nests deeper than the parser allows, as a logged object can, is null.
     pub fn parsed(&self) -> Value {
-        serde_json::from_str(self.params.get()).unwrap_or_default()
+        serde_json::from_str(self.params.get()).unwrap_or_else(|_| {
+            let fields: HashMap<&str, &RawValue> = serde_json::from_str(self.params.get()).unwrap_or_default();
+            fields.into_iter().map(|(name, raw)| (name, serde_json::from_str(raw.get()).unwrap_or(Value::Null))).collect()
+        })
     }
 
     /// The form in which a plugin gets it.

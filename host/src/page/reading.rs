@@ -90,6 +90,12 @@ impl Page {
         ids
     }
 
+    /// The id of the document inside a frame element, if that frame answers in time.
+    pub async fn frame_document(&self, element: NodeId) -> Result<NodeId> {
+        let document = tokio::time::timeout(FRAME_PATIENCE, self.document_within(element)).await;
+        Ok(document.map_err(|_| Kind::Timeout.error("the frame gave no answer"))??.id)
+    }
+
     /// The document inside a frame element.
     pub(super) async fn document_within(&self, element: NodeId) -> Result<Arc<Document>> {
         let parent = self.document_of(element)?;

@@ -36,11 +36,11 @@ impl Files {
         if self.written > MAX_BYTES {
             fail!(TooLarge, "cannot write more than {} MiB in one call", MAX_BYTES >> 20);
         }
-        self.within(path, |folder| {
-            if let Some(parent) = Path::new(path).parent().filter(|parent| !folder.is_dir(parent)) {
-                folder.create_dir_all(parent)?;
+        self.within(path, |folder| match (folder.write(path, contents), Path::new(path).parent()) {
+            (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+                folder.create_dir_all(parent).and_then(|()| folder.write(path, contents))
             }
-            folder.write(path, contents)
+            (outcome, _) => outcome,
         })?;
         Ok(self.folder.join(path).display().to_string())
     }

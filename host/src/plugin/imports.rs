@@ -138,6 +138,10 @@ impl page::Host for Guest {
         Ok(self.access()?.page.root().await?)
     }
 
+    async fn document_in(&mut self, frame: NodeId) -> Result<NodeId> {
+        Ok(self.access()?.page.frame_document(frame).await?)
+    }
+
     async fn tree(&mut self) -> Result<Vec<types::Node>> {
         let tree = self.access()?.page_above(Slot::ConsoleFormatter, "page.tree")?.tree().await?;
         Ok(bindings::to_nodes(tree.flat()))

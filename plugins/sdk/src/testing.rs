@@ -90,6 +90,9 @@ pub(crate) mod host {
         pub fn root() -> Result<NodeId> {
             FakePage::with(|page| page.nodes.first().map(|node| node.id).ok_or_else(|| missing("document")))
         }
+        pub fn document_in(frame: NodeId) -> Result<NodeId> {
+            Err(missing(&format!("document in {frame}")))
+        }
         pub fn tree() -> Result<Vec<Node>> {
             Ok(FakePage::with(|page| page.nodes.clone()))
         }

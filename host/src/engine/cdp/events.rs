@@ -19,7 +19,8 @@ impl Cdp {
         let emit = |event| (self.sink)(&tab, event);
         let console = |uncaught| emit(Event::Console { payload: notice.payload(), uncaught });
         match notice.method.split_once('.').unwrap_or_default() {
-            ("Runtime", "consoleAPICalled") => console(false),
+            // Firefox does not report these two, and they say nothing.
+            ("Runtime", "consoleAPICalled") if !matches!(notice.parsed().text("type"), "endGroup" | "clear") => console(false),
             ("Runtime", "exceptionThrown") => console(true),
             // Failed requests and workers' messages also arrive through their own events.
             ("Log", "entryAdded") if !matches!(notice.parsed()["entry"].text("source"), "network" | "worker") => {

@@ -1,6 +1,6 @@
 //! A page's text and its HTML.
 
-use browser_control_plugin::{Effect, Node, NodeId, Reply, Result, Tool, ToolSet, export_tools, page, script};
+use browser_control_plugin::{Effect, NodeId, Reply, Result, Tool, ToolSet, export_tools, page, script};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,7 +53,7 @@ impl Tool for GetPageText {
 
     fn run(self) -> Result<Reply> {
         let max_chars = self.max_chars.min(MOST_CHARS);
-        let mut reader = TextReader { max_chars, tree: None, text: Excerpt::default() };
+        let mut reader = TextReader { max_chars, text: Excerpt::default() };
         reader.read(scope(self.selector)?, true)?;
         let Excerpt { start, length } = &mut reader.text;
         if start.trim().is_empty() && *length <= max_chars {
@@ -81,8 +81,6 @@ fn scope(selector: Option<String>) -> Result<NodeId> {
 
 struct TextReader {
     max_chars: usize,
-    /// Read only if there is a frame, to find its document.
-    tree: Option<Vec<Node>>,
     text: Excerpt<String>,
 }
 
@@ -93,14 +91,10 @@ impl TextReader {
         let mut unsent = own.length;
         for part in own.start {
             match part {
-                Part::Text(text) => {
-                    let length = text.chars().count();
-                    (unsent, self.text.length) = (unsent.saturating_sub(length), self.text.length + length);
-                    self.text.start.push_str(&text);
-                }
+                Part::Text(text) => unsent = unsent.saturating_sub(self.push(&text)),
                 Part::Frame(frame) => {
-                    if let Some(document) = self.document_in(frame)? {
-                        self.read(document, false)?;
+                    if let Err(failure) = page::document_in(frame).and_then(|document| self.read(document, false)) {
+                        self.push(&format!("(a frame could not be read: {})\n", failure.kind));
                     }
                 }
             }
@@ -109,12 +103,12 @@ impl TextReader {
         Ok(())
     }
 
-    fn document_in(&mut self, frame: NodeId) -> Result<Option<NodeId>> {
-        if self.tree.is_none() {
-            self.tree = Some(page::tree()?);
-        }
-        let mut pairs = self.tree.iter().flat_map(|tree| tree.windows(2));
-        Ok(pairs.find(|pair| pair[0].id == frame && pair[1].role == "document").map(|pair| pair[1].id))
+    /// Gives the number of characters.
+    fn push(&mut self, text: &str) -> usize {
+        let length = text.chars().count();
+        self.text.start.push_str(text);
+        self.text.length += length;
+        length
     }
 }
 

@@ -136,6 +136,7 @@ fn probe(import: &str, with: &str) -> Result<String> {
         "reference" => {
             shown(page::locate(with).and_then(|id| Ok((page::reference(id)?, page::reference_run(id, id)?))))
         }
+        "document-in" => shown(page::document_in(page::locate(with)?)),
         "on-screen" => shown(page::on_screen(&[page::locate(with)?])),
         "click" => shown(input::click(page::locate(with)?)),
         "press" => shown(input::press(root, with)),
