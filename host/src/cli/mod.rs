@@ -93,7 +93,9 @@ async fn run_tool(arguments: &[OsString], name: &str) -> Result<ExitCode> {
     let tool = tools::find(&lookup.plugins(), generated::unaliased(name)).await.filter(|tool| tool.set <= ToolSet::All);
     let Some(tool) = tool else {
         let error = whole_command(&lookup).await.try_get_matches_from(arguments).err();
-        return error.map_or_else(|| Err(Kind::InvalidArgument.error(format!("there is no command {name:?}"))), usage);
+        let missing = || Err(Kind::InvalidArgument.error(format!("there is no command {name:?}")));
+        let lost = tools::plugin::losses(&lookup.plugins()).await;
+        return error.map_or_else(missing, usage).map_err(|error| error.kind.error(error.message + &lost));
     };
     let matches = match tool_command(&tool, name).try_get_matches_from(arguments) {
         Ok(matches) => matches,

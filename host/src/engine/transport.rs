@@ -61,7 +61,10 @@ impl Notice<'_> {
     pub fn parsed(&self) -> Value {
         serde_json::from_str(self.params.get()).unwrap_or_else(|_| {
             let fields: HashMap<&str, &RawValue> = serde_json::from_str(self.params.get()).unwrap_or_default();
-            fields.into_iter().map(|(name, raw)| (name, serde_json::from_str(raw.get()).unwrap_or(Value::Null))).collect()
+            fields
+                .into_iter()
+                .map(|(name, raw)| (name, serde_json::from_str(raw.get()).unwrap_or(Value::Null)))
+                .collect()
         })
     }
 

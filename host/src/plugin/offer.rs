@@ -80,6 +80,27 @@ impl Plugins {
         offer
     }
 
+    /// One tool of [`Self::offer`]. A plugin that is slow to compile or to describe itself holds up only its own tools.
+    pub async fn tool(&self, name: &str, objection: impl Fn(&ToolDescription) -> Option<String>) -> Option<PluginTool> {
+        let may_have = |plugin: &&Arc<Plugin>| {
+            let declared = &plugin.manifest.tools;
+            declared.is_empty() || declared.iter().any(|tool| tool == name)
+        };
+        let first_among = async |plugins: &[Arc<Plugin>]| {
+            for plugin in plugins.iter().filter(may_have).collect::<Vec<_>>() {
+                let mut own = self.describe(plugin).await.unwrap_or_default().into_iter();
+                if let Some(description) = own.find(|tool| tool.name == name && objection(tool).is_none()) {
+                    return Some(PluginTool { plugin: plugin.clone(), description });
+                }
+            }
+            None
+        };
+        match first_among(self.library.builtins()).await {
+            None => first_among(&self.inventory().plugins).await,
+            built_in => built_in,
+        }
+    }
+
     fn stands_in(&self, plugin: &Plugin, tool: &str) -> bool {
         let chosen = |settings: settings::Settings| {
             settings.arms.keys().any(|&engine| settings.choice(tool, engine) == Some(&plugin.name))

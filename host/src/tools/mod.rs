@@ -44,20 +44,16 @@ pub fn native() -> &'static [Tool] {
 
 /// The native and plugin tools of a set.
 pub async fn catalog(plugins: &Plugins, set: ToolSet) -> Vec<Tool> {
-    native().iter().cloned().chain(plugin_tools(plugins).await).filter(|tool| tool.set <= set).collect()
-}
-
-async fn plugin_tools(plugins: &Plugins) -> Vec<Tool> {
-    plugin::offer(plugins).await.tools.into_iter().map(Tool::from).collect()
+    let offered = plugin::offer(plugins).await.tools.into_iter().map(Tool::from);
+    native().iter().cloned().chain(offered).filter(|tool| tool.set <= set).collect()
 }
 
 /// A tool by any of its names: its own, its MCP name or its subcommand.
 pub async fn find(plugins: &Plugins, name: &str) -> Option<Tool> {
     let name = short_name(name).replace('-', "_");
-    let is_named = |tool: &Tool| short_name(&tool.name) == name;
-    match native().iter().find(|tool| is_named(tool)) {
+    match native().iter().find(|tool| short_name(&tool.name) == name) {
         Some(tool) => Some(tool.clone()),
-        None => plugin_tools(plugins).await.into_iter().find(is_named),
+        None => plugin::find(plugins, &name).await,
     }
 }
 
@@ -72,8 +68,7 @@ pub async fn offered(call: &Call, name: &str) -> Result<Tool> {
             fail!(PolicyDenied, "{name} is not offered here; the user can start the server with `--tools all`")
         }
         _ => {
-            let lost = plugin::offer(call.plugins()).await.problems.into_iter().take(3);
-            let lost: String = lost.map(|(_, problem)| format!("\n{}", problem.message)).collect();
+            let lost = plugin::losses(call.plugins()).await;
             fail!(InvalidArgument, "there is no tool {name:.80?}; list the tools{lost}")
         }
     }

@@ -29,23 +29,33 @@ const ADDED: [&str; 3] = ["max_age", "tab", "target"];
 
 /// The plugins' tools that may be offered, and why any others may not.
 pub async fn offer(plugins: &Plugins) -> Offer {
-    let is_taken = |name: &str| {
-        let command = name.replace('_', "-");
-        super::native().iter().any(|tool| super::short_name(&tool.name) == name)
-            || super::COMMAND_NAMES.contains(&&*command)
-            || super::ALIASES.iter().any(|(alias, _)| *alias == command)
-            || name.starts_with("browser_")
-    };
-    let objection = |description: &ToolDescription| {
-        if is_taken(&description.name) {
-            return Some("browser-control has a tool or command of that name".to_owned());
-        }
-        let added = ADDED
-            .into_iter()
-            .find(|&name| description.schema.get("properties").is_some_and(|own| own.get(name).is_some()));
-        added.map(|name| format!("the argument {name} is the host's"))
-    };
     plugins.offer(objection).await
+}
+
+/// `name` has no prefix.
+pub async fn find(plugins: &Plugins, name: &str) -> Option<Tool> {
+    plugins.tool(name, objection).await.map(Tool::from)
+}
+
+/// Lines to follow "there is no such tool": a plugin that could not be loaded may be the reason.
+pub async fn losses(plugins: &Plugins) -> String {
+    let problems = offer(plugins).await.problems.into_iter().take(3);
+    problems.map(|(_, problem)| format!("\n{}", problem.message)).collect()
+}
+
+fn objection(ToolDescription { name, schema, .. }: &ToolDescription) -> Option<String> {
+    let command = name.replace('_', "-");
+    let is_taken = super::native().iter().any(|tool| super::short_name(&tool.name) == name)
+        || super::COMMAND_NAMES.contains(&&*command)
+        || super::ALIASES.iter().any(|(alias, _)| *alias == command);
+    if is_taken {
+        return Some("browser-control has a tool or command of that name".into());
+    }
+    if name.starts_with("browser_") {
+        return Some("the prefix browser_ is the host's to add".into());
+    }
+    let added = ADDED.into_iter().find(|&name| schema.get("properties").is_some_and(|own| own.get(name).is_some()));
+    added.map(|name| format!("the argument {name} is the host's"))
 }
 
 impl From<PluginTool> for Tool {

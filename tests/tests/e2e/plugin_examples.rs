@@ -91,7 +91,7 @@ fn the_examples_work(engine: Engine) {
          <tr><td>Tea, \"green\"<td>-2.50<td>=1+1</table><table><tr><th>Other<tr><td>x</table>",
     ));
     mcp.fails("Ambiguous", "table", json!({})).has("there are 2 tables");
-    let csv = "Item,Price,Price\nItem,Net,Note\n\"Tea, \"\"green\"\"\",-2.50,'=1+1\n";
+    let csv = "Item,Price,Price\nItem,Net,Note\n\"Tea, \"\"green\"\"\",-2.50,'=1+1";
     assert_eq!(mcp.ok("table", json!({"selector": "#orders"})), csv);
     let rows = mcp.ok("table", json!({"selector": "#orders", "format": "json"})).json();
     assert_eq!(rows[2], json!(["Tea, \"green\"", "-2.50", "=1+1"]));

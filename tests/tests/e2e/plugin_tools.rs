@@ -75,7 +75,7 @@ fn storage(world: &World, mcp: &Mcp, site: &Site) {
     mcp.fails("TooLarge", "storage_set", json!({"key": key, "value": "x".repeat(6 << 20)}));
     mcp.fails("InvalidArgument", "storage_get", json!({"key": "a", "namespace": "cloud"})).has("namespace: ");
     assert_eq!(mcp.ok("storage_list", json!({"key_regex": "^a"})), format!("{key}\t{}", json!(value)));
-    assert_eq!(world.ok(&["storage", "get", key, "--target", "/stores"]), value);
+    assert_eq!(world.ok(&["storage", "get", key, "--target", "/stores"]).json(), value);
 }
 
 fn picker(mcp: &Mcp, site: &Site) {

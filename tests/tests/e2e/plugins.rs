@@ -231,9 +231,9 @@ fn files_come_and_go_while_a_client_is_connected() {
         fs::write(entry.path(), bytes).unwrap();
     }
     let mut listing = world.command(&["plugin", "list"]);
-    let listing = Outcome::from(listing.env("BROWSER_CONTROL_LOG", "warn").output().unwrap());
-    listing.ok().has("a11y_check").lacks("problem");
-    listing.error.has(".cwasm is damaged").has(".json is damaged");
+    let listing = listing.env("BROWSER_CONTROL_LOG", "warn").output().unwrap();
+    Outcome::from(listing.clone()).ok().has("a11y_check").lacks("problem");
+    Text(String::from_utf8(listing.stderr).unwrap()).has(".cwasm is damaged").has(".json is damaged");
 
     for (name, bytes, cause) in [
         ("empty", Vec::new(), "is not a WebAssembly component"),
@@ -246,6 +246,7 @@ fn files_come_and_go_while_a_client_is_connected() {
         fs::copy(&file, folder.join(format!("{name}.wasm"))).unwrap();
         world.ok(&["plugin", "list"]).has(&message);
         mcp.fails("InvalidArgument", "its_tool", json!({})).has(&message);
+        world.run(&["its-tool"]).fails("InvalidArgument").has(&message);
         assert!(offers("a11y_check"));
         world.ok(&["plugin", "remove", name]);
     }

@@ -20,7 +20,9 @@ impl Cdp {
         let console = |uncaught| emit(Event::Console { payload: notice.payload(), uncaught });
         match notice.method.split_once('.').unwrap_or_default() {
             // Firefox does not report these two, and they say nothing.
-            ("Runtime", "consoleAPICalled") if !matches!(notice.parsed().text("type"), "endGroup" | "clear") => console(false),
+            ("Runtime", "consoleAPICalled") if !matches!(notice.parsed().text("type"), "endGroup" | "clear") => {
+                console(false)
+            }
             ("Runtime", "exceptionThrown") => console(true),
             // Failed requests and workers' messages also arrive through their own events.
             ("Log", "entryAdded") if !matches!(notice.parsed()["entry"].text("source"), "network" | "worker") => {

@@ -77,7 +77,7 @@ function setup(page) {
     /** @param {Event} event */
     const swallow = (event) => {
       event.preventDefault();
-      event.stopImmediatePropagation();
+      event.stopPropagation();
     };
     for (const type of ["pointerdown", "pointerup", "mousedown", "mouseup"]) addEventListener(type, swallow, options);
     const highlight = (/** @type {MouseEvent} */ event) => {
