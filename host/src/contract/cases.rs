@@ -16,7 +16,7 @@ use crate::error::{Kind, Result, fail};
 use crate::session::Provenance;
 use crate::tools::definition::Arguments;
 
-const VERSION: u32 = 1;
+const VERSION: f64 = 1.0;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// While a request is read, an element that it names by role stands as a ref from here up.
 const STAND_IN_REFS: usize = 4_000_000_000;
@@ -24,7 +24,7 @@ const STAND_IN_REFS: usize = 4_000_000_000;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a list of cases")]
 struct File {
-    version: Option<u32>,
+    version: Option<f64>,
     cases: Vec<Written>,
 }
 
@@ -89,7 +89,7 @@ struct Policy {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "ms and provenance")]
 struct Timeout {
-    ms: u64,
+    ms: f64,
     provenance: Provenance,
 }
 
@@ -173,7 +173,8 @@ impl Envelope {
             contract.origins.fall_back_to(&wrapper_origins, Provenance::LocalPolicy);
         }
         if let Some(Timeout { ms, provenance }) = policy.timeout {
-            contract.timeout_ms.fall_back_to(ms, provenance);
+            if ms < 0.0 || ms.fract() != 0.0 { fail!(InvalidArgument, "{place}.policy.timeout.ms: {ms} is not a whole number of milliseconds"); }
+contract.timeout_ms.fall_back_to(ms, provenance);
         }
         for (name, field, label) in [
             ("expect", &mut contract.expect, policy.expect),

@@ -152,7 +152,7 @@ fn a_fault_is_refused_with_its_place_and_nothing_is_written() {
         refused(with_right(side(interface, request)), &["cases[0].right.request", cause]);
     }
     for (field, value) in
-        [("profil", json!("isolated")), ("timeout", json!({"ms": -1})), ("origins", json!(["nowhere"]))]
+        [("profil", json!("isolated")), ("timeout", json!({"ms": -1, "provenance": "flag"})), ("origins", json!(["nowhere"]))]
     {
         let mut right = side(CLI, "click e7");
         right["policy"][field] = value;
