@@ -132,7 +132,8 @@ fn usage(error: clap::Error) -> Result<ExitCode> {
 }
 
 fn wrong_usage(error: clap::Error) -> Error {
-    Kind::InvalidArgument.error(error.render().to_string().trim_start_matches("error: ").trim_end())
+    Kind::InvalidArgument
+        .error(error.render().to_string().trim_start_matches("error: ").trim_end().replace(": InvalidArgument: ", ": "))
 }
 
 #[cfg(test)]

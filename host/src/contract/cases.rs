@@ -173,8 +173,10 @@ impl Envelope {
             contract.origins.fall_back_to(&wrapper_origins, Provenance::LocalPolicy);
         }
         if let Some(Timeout { ms, provenance }) = policy.timeout {
-            if ms < 0.0 || ms.fract() != 0.0 { fail!(InvalidArgument, "{place}.policy.timeout.ms: {ms} is not a whole number of milliseconds"); }
-contract.timeout_ms.fall_back_to(ms, provenance);
+            if ms < 0.0 || ms.fract() != 0.0 {
+                fail!(InvalidArgument, "{place}.policy.timeout.ms: {ms} is not a whole number of milliseconds");
+            }
+            contract.timeout_ms.fall_back_to(ms, provenance);
         }
         for (name, field, label) in [
             ("expect", &mut contract.expect, policy.expect),

@@ -145,6 +145,14 @@ pub(super) fn failure_reason(code: &str) -> String {
         .find_map(|prefix| code.split_once(prefix)?.1.split(|c| !is_word(c)).next());
     match name {
         None => code.into(),
+        // Firefox wraps the codes of its TLS library.
+        Some("GENERATE_FAILURE" | "CERT_AUTHORITY_INVALID" | "CERT_COMMON_NAME_INVALID" | "CERT_DATE_INVALID")
+            if code.contains("CERT") || code.contains("ISSUER") =>
+        {
+            "untrusted certificate".into()
+        }
+        Some("GENERATE_FAILURE" | "SSL_PROTOCOL_ERROR") => "TLS failed".into(),
+        Some("INVALID_AUTH_CREDENTIALS") => "401, it asks for a login; give one with emulate's http_auth".into(),
         Some("ABORT" | "ABORTED" | "CANCELLED_OLD_LOAD") => ABORTED.into(),
         Some("UNKNOWN_HOST" | "NAME_NOT_RESOLVED") => "host not found".into(),
         Some("OFFLINE" | "INTERNET_DISCONNECTED") => "offline".into(),
@@ -165,6 +173,11 @@ mod tests {
         for (chromium, firefox, reason) in [
             ("net::ERR_CONNECTION_REFUSED", "Error: NS_ERROR_CONNECTION_REFUSED", "connection refused"),
             ("net::ERR_NAME_NOT_RESOLVED", "NS_ERROR_UNKNOWN_HOST", "host not found"),
+            (
+                "net::ERR_CERT_AUTHORITY_INVALID",
+                "NS_ERROR_GENERATE_FAILURE(NS_ERROR_MODULE_SECURITY, MOZILLA_PKIX_ERROR_SELF_SIGNED_CERT)",
+                "untrusted certificate",
+            ),
             ("net::ERR_ABORTED", "NS_BINDING_ABORTED", "aborted"),
         ] {
             assert_eq!([failure_reason(chromium), failure_reason(firefox)], [reason, reason]);

@@ -193,6 +193,12 @@ impl NetworkLog {
         }
     }
 
+    /// The frame that this request is to bring a document to.
+    pub fn frame_navigating_by(&self, key: &RequestKey) -> Option<FrameId> {
+        let request = &self.exchanges.iter().rfind(|exchange| exchange.key.id == key.id)?.request;
+        request.frame.clone().filter(|_| request.resource_type == "Document")
+    }
+
     pub fn is_fetching_document(&self, frame: &FrameId) -> bool {
         self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame)).is_some_and(|latest| latest.decided == 0)
     }

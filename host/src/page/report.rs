@@ -282,7 +282,7 @@ impl Page {
         {
             return Vec::new();
         }
-        if popup.state().is_unreachable(&popup.id) {
+        if popup.shows_error_page() {
             let page = self.on(popup.clone());
             page.mark_seen(&Look { url: popup.url(), time: popup.browser().now(), ..Look::default() });
             let last_hop = page.exchanges(|exchange| exchange.is_document_of(&popup.id)).pop();

@@ -136,6 +136,16 @@ impl Page {
         self.tab.state().rules.clone()
     }
 
+    /// Puts an empty page on the URL's origin without asking its server.
+    pub async fn load_blank_at(&self, url: Url) -> Result<()> {
+        let headers = vec![("content-type".into(), "text/html".into())];
+        let blank =
+            Route::new("*", None, Duration::ZERO, Ruling::Answer { status: 200, headers, body: b"<html>".into() })?;
+        self.change_rules(|rules| rules.routes.push(blank)).await?;
+        let loaded = self.load(url).await;
+        self.change_rules(|rules| drop(rules.routes.pop())).await.and(loaded)
+    }
+
     /// Requests are paused only while some rule needs it.
     pub async fn change_rules(&self, change: impl FnOnce(&mut Rules)) -> Result<()> {
         self.require_capture()?;

@@ -1,8 +1,10 @@
 //! Values that no reply may show.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
+use regex::{Captures, Regex};
 
 const MASK: &str = "[hidden]";
 const MAX_REMEMBERED: usize = 64;
@@ -57,6 +59,13 @@ impl Secrets {
             masked.extend(chunk.invalid());
         }
         masked
+    }
+
+    /// For text that may quote a URL, into whose query a form can have put a password.
+    pub fn mask_with_urls(&self, text: &str) -> String {
+        static URL: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)https?://[!#-&(-;=?-~]+").expect("valid pattern"));
+        self.mask(&URL.replace_all(text, |url: &Captures<'_>| self.mask_url(&url[0])))
     }
 
     pub fn mask_url(&self, url: &str) -> String {

@@ -16,7 +16,7 @@ use super::refs::RefTable;
 use super::runtime::Document;
 use super::text::{clip, quote};
 use super::{Browser, Rules, Secrets};
-use crate::engine::{Dialog, Emulation, Event, FrameEvent, FrameId, NativeNode, Point, TabId};
+use crate::engine::{Dialog, Emulation, Event, FrameEvent, FrameId, NativeNode, NetworkEvent, Point, TabId};
 use crate::error::{Error, Kind, Result};
 
 const MAX_POPUPS_REMEMBERED: usize = 20;
@@ -122,6 +122,11 @@ impl Tab {
 
     pub fn url(&self) -> String {
         self.state().url.clone()
+    }
+
+    /// Whether its URL is only that of a page which did not load.
+    pub fn shows_error_page(&self) -> bool {
+        self.state().is_unreachable(&self.id)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -259,6 +264,12 @@ impl State {
             Event::Console { payload, uncaught } => self.console.record_event(time, &self.url, payload, uncaught),
             Event::Network(key, event) => {
                 let in_action = tab.acting.try_lock().is_err();
+                // A navigation that is answered with no content leaves the old page, and Firefox never says that it is over.
+                if matches!(&event, NetworkEvent::Response(response) if matches!(response.status, 204 | 205))
+                    && let Some(frame) = self.network.frame_navigating_by(&key)
+                {
+                    self.apply_to_frame(tab, time, frame, FrameEvent::NavigationStopped);
+                }
                 if let Some(failed) = self.network.apply(tab, time, &self.url, in_action, key, event) {
                     self.console.record_failed_request(time, &self.url, failed);
                 }

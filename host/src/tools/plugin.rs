@@ -135,7 +135,7 @@ fn timeout(description: &ToolDescription) -> Duration {
 fn masked(ToolReply { text, data, png }: ToolReply, page: &Page) -> serde_json::Result<Reply> {
     fn mask(value: &mut Value, page: &Page) {
         match value {
-            Value::String(text) => *text = page.secrets().mask(text),
+            Value::String(text) => *text = page.secrets().mask_with_urls(text),
             Value::Array(items) => items.iter_mut().for_each(|item| mask(item, page)),
             Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, page)),
             _ => {}
@@ -144,5 +144,5 @@ fn masked(ToolReply { text, data, png }: ToolReply, page: &Page) -> serde_json::
     let mut data = data.as_deref().map(serde_json::from_str).transpose()?;
     data.iter_mut().for_each(|data| mask(data, page));
     let image = png.map(|bytes| Image { media_type: "image/png", bytes });
-    Ok(Reply { text: page.secrets().mask(&text), data, image, ..Reply::default() })
+    Ok(Reply { text: page.secrets().mask_with_urls(&text), data, image, ..Reply::default() })
 }

@@ -151,9 +151,11 @@ fn a_fault_is_refused_with_its_place_and_nothing_is_written() {
     ] {
         refused(with_right(side(interface, request)), &["cases[0].right.request", cause]);
     }
-    for (field, value) in
-        [("profil", json!("isolated")), ("timeout", json!({"ms": -1, "provenance": "flag"})), ("origins", json!(["nowhere"]))]
-    {
+    for (field, value) in [
+        ("profil", json!("isolated")),
+        ("timeout", json!({"ms": -1, "provenance": "flag"})),
+        ("origins", json!(["nowhere"])),
+    ] {
         let mut right = side(CLI, "click e7");
         right["policy"][field] = value;
         refused(with_right(right), &[&format!("cases[0].right.policy.{field}")]);

@@ -325,6 +325,6 @@ fn find_ref(snapshot: &str, Named { role, name }: &Named) -> Result<String> {
 
 /// Node prints a stack, with the cause on its last line that starts like this.
 fn brief(message: &str) -> String {
-let message = message.lines().rfind(|line| line.starts_with("Error: ")).unwrap_or(message);
+    let message = message.lines().rfind(|line| line.starts_with("Error: ")).unwrap_or(message);
     clip(&squeeze(message), MAX_ERROR_CHARS).into_owned()
 }

@@ -83,6 +83,10 @@ impl Bidi {
         let mut events = vec!["browsingContext", "input"];
         events.extend(bidi.capture.then_some(["log", "network"]).into_iter().flatten());
         bidi.send("session.subscribe", json!({"events": events})).await?;
+        if bidi.unattended && bidi.capture {
+            // Otherwise a server that asks for a login gets a prompt that nobody sees, and the page waits for ever.
+            bidi.connection.tell(None, "network.addIntercept", json!({"phases": ["authRequired"]}));
+        }
         Ok(bidi)
     }
 

@@ -119,7 +119,9 @@ fn http_only(url: Url) -> Result<Url> {
 
 /// The session's current tab if it is there, else one that the session keeps for this origin.
 async fn tab_on_origin(call: &Call, url: &Url, timeout: Duration) -> Result<Arc<Tab>> {
-    let is_there = |tab: &Arc<Tab>| Url::parse(&tab.url()).is_ok_and(|now| now.origin() == url.origin());
+    let is_there = |tab: &Arc<Tab>| {
+        !tab.shows_error_page() && Url::parse(&tab.url()).is_ok_and(|now| now.origin() == url.origin())
+    };
     let tabs = call.tabs().await?;
     if let Some(current) = tabs.claim_of(&call.holder())
         && let Some(tab) = tabs.with_id(&current.tab).await.ok().filter(is_there)
@@ -129,17 +131,19 @@ async fn tab_on_origin(call: &Call, url: &Url, timeout: Duration) -> Result<Arc<
     let origin = url.origin().ascii_serialization();
     let _turn = call.session.taking_tab.lock().await;
     let (tab, _) = tabs.open_for(Holder::Fetcher { session: call.session.key.clone(), origin: origin.clone() }).await?;
-    let mut obstacle =
-        Kind::RequestFailed.error(format!("{origin} keeps redirecting to another site; log in, or use curl"));
+    let page = || call.page(tab.clone(), timeout);
+    let mut obstacle = None;
     // A site's root may lead to a login elsewhere, or be no page at all.
     for path in ["/", "/robots.txt"] {
-        if !is_there(&tab)
-            && let Err(error) = call.page(tab.clone(), timeout).load(url.join(path).expect("a valid path")).await
-        {
-            obstacle = error;
-        } else if is_there(&tab) {
-            return Ok(tab);
+        if !is_there(&tab) {
+            obstacle = obstacle.or(page().load(url.join(path).expect("a valid path")).await.err());
         }
     }
-    Err(obstacle)
+    // Chromium shows a page of its own for an error without a body, which is all that many an API has there.
+    if obstacle.is_none() && tab.shows_error_page() {
+        page().load_blank_at(url.join("/").expect("a valid path")).await?;
+    }
+    let elsewhere =
+        || Kind::RequestFailed.error(format!("{origin} keeps redirecting to another site; log in, or use curl"));
+    if is_there(&tab) { Ok(tab) } else { Err(obstacle.unwrap_or_else(elsewhere)) }
 }

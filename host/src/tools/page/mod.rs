@@ -171,8 +171,13 @@ pub fn parse_url(text: &str) -> Result<Url> {
     if has_scheme {
         return Url::parse(text).map_err(invalid);
     }
-    if text.starts_with(['/', '.']) {
-        return Err(invalid(url::ParseError::RelativeUrlWithoutBase));
+    // No top-level domain has one of these names.
+    let is_file_name = |name: &str| [".html", ".htm", ".svg", ".pdf"].iter().any(|end| name.ends_with(end));
+    if text.starts_with(['/', '.', '~']) || text.split(['/', '?', '#']).next().is_some_and(is_file_name) {
+        fail!(
+            InvalidArgument,
+            "{text:.100?} is not a URL; give its site too, or for a file write file:// and its whole path"
+        );
     }
     let plain = Url::parse(&format!("http://{text}")).map_err(invalid)?;
     let is_public =
@@ -232,7 +237,7 @@ mod tests {
         ] {
             assert_eq!(parse_url(typed).unwrap().as_str(), url);
         }
-        for typed in ["", "/etc/hosts", "./page.html", "two words"] {
+        for typed in ["", "/etc/hosts", "./page.html", "index.html", "two words"] {
             assert!(parse_url(typed).is_err(), "{typed}");
         }
     }

@@ -97,6 +97,10 @@ impl TakeScreenshot {
             .save_to
             .as_ref()
             .is_some_and(|path| [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)));
+        let named = self.save_to.as_deref().unwrap_or_default().to_lowercase();
+        if [".webp", ".gif", ".avif", ".bmp", ".svg", ".pdf"].iter().any(|end| named.ends_with(end)) {
+            fail!(InvalidArgument, "a screenshot is a PNG or a JPEG; end its name in .png or .jpg");
+        }
         let format = self.format.unwrap_or(if is_named_jpeg { ImageFormat::Jpeg } else { ImageFormat::Png });
         match (format, self.quality) {
             (ImageFormat::Png, Some(_)) => fail!(InvalidArgument, "quality needs format jpeg"),

@@ -8,9 +8,9 @@ use serde_json::json;
 use url::Url;
 
 use super::{READ_TIMEOUT, TabChoice, parse_url};
-use crate::engine::{Cookie, Ruling, SameSite};
+use crate::engine::{Cookie, SameSite};
 use crate::error::{Kind, Result, fail};
-use crate::page::{Page, Route};
+use crate::page::Page;
 use crate::session::{Call, answered};
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
 
@@ -186,16 +186,9 @@ async fn in_origins(call: &Call, work: Vec<(&str, &str, String)>) -> Result<Vec<
     let tab = answered(&browser, browser.open_tab()).await?;
     let page = || -> Page { call.page(tab.clone(), READ_TIMEOUT) };
     let running = async {
-        let blank = Ruling::Answer {
-            status: 200,
-            headers: vec![("content-type".into(), "text/html".into())],
-            body: b"<html>".into(),
-        };
-        let everything = Route::new("*", None, Duration::ZERO, blank)?;
-        page().change_rules(|rules| rules.routes.push(everything)).await?;
         let mut results = Vec::new();
         for (origin, function, argument) in work {
-            page().load(allowed(call, origin)?).await?;
+            page().load_blank_at(allowed(call, origin)?).await?;
             results.push(page().call_main(function, &[&argument]).await?.unwrap_or_default());
         }
         Ok(results)

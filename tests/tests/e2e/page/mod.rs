@@ -6,6 +6,7 @@ mod dialogs;
 mod documentation;
 mod frames;
 mod inspection;
+mod odd_answers;
 mod parity;
 mod pointer;
 mod refs;

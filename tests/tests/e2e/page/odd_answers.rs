@@ -1,0 +1,36 @@
+//! Servers and pages that answer with something other than a page.
+
+use browser_control_tests::*;
+
+on_both_engines!(an_answer_that_is_no_page_hangs_nothing);
+
+fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
+    let (world, site, api) = (World::new(engine), Site::new(), Site::new());
+    let mcp = world.mcp(&[]);
+    let page = site.page(
+        "<a href='/_status?code=204'>Ping</a><button onclick='print()'>Print</button>\
+         <form><input aria-label=Password name=p type=password></form>",
+    );
+    mcp.open(&page);
+    mcp.ok("click", json!({"selector": "text=Ping"})).has("204").lacks("still loading");
+    mcp.open(&site.url("_status?code=204")).has("204");
+    mcp.ok("click", json!({"selector": "text=Print"}));
+    mcp.fails("InvalidArgument", "take_screenshot", json!({"save_to": "page.webp"}));
+
+    // A form may put a password into the URL, which the page's text starts with.
+    mcp.ok("type", json!({"selector": "label=Password", "text": "sw0rdfish", "submit": true}));
+    mcp.ok("get_page_text", json!({})).has("?p=[hidden]");
+
+    let locked = site.route("/locked", |_| Response::text("").status(401).header("WWW-Authenticate", "Basic realm=x"));
+    let refusal = mcp.call("navigate", json!({"url": locked}));
+    Text(refusal.content[0]["text"].to_string()).has("401").lacks("Timeout");
+
+    for path in ["/", "/robots.txt"] {
+        api.route(path, |_| Response::text("").status(404));
+    }
+    mcp.ok("fetch", json!({"url": api.url("_status?code=200&body=answered")})).has("answered");
+    let closed = format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    for _ in 0..2 {
+        mcp.fails("NavigationFailed", "fetch", json!({"url": closed})).has("connection refused");
+    }
+}
