@@ -96,14 +96,14 @@ impl Gate {
         news
     }
 
-    pub(super) fn note_refusal(&self, address: &Address, url: Option<&str>) {
+    pub(super) fn note_refusal(&self, address: &Address, url: Option<&str>, from_tool: bool) {
         let host = format!(".{}", address.host);
         let is_vendor = |domain: &&str| host.strip_suffix(domain).is_some_and(|start| start.ends_with('.'));
         let (mut journal, authority) = (self.journal.lock(), address.authority());
         let mut recent = journal.refusals.iter().rev().take_while(|refusal| refusal.at.elapsed() < SAME_REQUEST);
         let is_known =
             recent.any(|refusal| refusal.authority == authority && (url.is_none() || refusal.url.as_deref() == url));
-        if !is_known && !VENDOR_DOMAINS.iter().any(is_vendor) {
+        if from_tool || !is_known && !VENDOR_DOMAINS.iter().any(is_vendor) {
             journal.add(address, url);
         }
     }

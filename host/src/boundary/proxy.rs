@@ -11,7 +11,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http_body_util::{Either, Empty};
 use hyper::body::Incoming;
-use hyper::header::{CONNECTION, HeaderMap};
+use hyper::header::{CONNECTION, HeaderMap, PROXY_AUTHORIZATION};
 use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, client, server};
 use hyper_util::rt::TokioIo;
@@ -81,6 +81,11 @@ impl Proxy {
         format!("http://127.0.0.1:{}", self.port())
     }
 
+    /// For a client other than the browser. The login only marks its requests, each of which is news when it is refused.
+    pub fn url_for_tools(&self) -> String {
+        format!("http://tool:tool@127.0.0.1:{}", self.port())
+    }
+
     /// A URL for the browser to go to, and then whether it went by way of the proxy rather than directly.
     pub fn probe(&self) -> (String, impl Future<Output = bool> + use<>) {
         self.relay.probed.send_replace(None);
@@ -129,7 +134,7 @@ impl Relay {
         }
 
         if !self.admits(&address) {
-            self.gate.note_refusal(&address, Some(&target));
+            self.gate.note_refusal(&address, Some(&target), is_from_tool(&request));
             return Err(ErrorKind::PermissionDenied.into());
         }
         let server = self.connect(&address).await?;
@@ -158,9 +163,9 @@ impl Relay {
 
     /// Both TLS and plain WebSockets come as tunnels, so the scheme is known only from the first byte.
     async fn tunnel(self: Arc<Self>, plain: Address, request: Request<Incoming>) -> StatusCode {
-        let secure = Address { secure: true, ..plain.clone() };
+        let (secure, from_tool) = (Address { secure: true, ..plain.clone() }, is_from_tool(&request));
         if !self.admits(&plain) && !self.admits(&secure) {
-            self.gate.note_refusal(&plain, None);
+            self.gate.note_refusal(&plain, None, from_tool);
             return StatusCode::FORBIDDEN;
         }
         let Ok(mut server) = self.connect(&plain).await else { return StatusCode::BAD_GATEWAY };
@@ -168,7 +173,7 @@ impl Relay {
             let mut browser = BufReader::new(TokioIo::new(hyper::upgrade::on(request).await.ok()?));
             let address = if *browser.fill_buf().await.ok()?.first()? == TLS_HANDSHAKE { secure } else { plain };
             if !self.gate.boundary.admits(&address) {
-                self.gate.note_refusal(&address, None);
+                self.gate.note_refusal(&address, None, from_tool);
                 return None;
             }
             tokio::io::copy_bidirectional(&mut browser, &mut server).await.ok()
@@ -196,6 +201,10 @@ impl Relay {
         let server = outcome.map_err(io::Error::other)?;
         server.set_nodelay(true).map(|()| server)
     }
+}
+
+fn is_from_tool(request: &Request<Incoming>) -> bool {
+    request.headers().contains_key(PROXY_AUTHORIZATION)
 }
 
 fn empty(status: StatusCode) -> Answer {

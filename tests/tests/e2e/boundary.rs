@@ -73,7 +73,7 @@ fn no_route_leads_outside(engine: Engine) {
     mcp.open(&site.page("<title>Inside</title>")).has("Inside");
     mcp.fails("RequestFailed", "fetch", json!({"url": redirect})).has(BLOCKED);
     mcp.fails("RequestFailed", "curl", json!({"args": ["-L", redirect]})).has(BLOCKED);
-    mcp.ok("curl", json!({"args": [site.url("_status?code=200&body=inside")]})).has("inside");
+    mcp.ok("curl", json!({"args": [site.url("_echo")]})).has("user-agent").lacks("proxy-");
     mcp.fails("PolicyDenied", "curl", json!({"args": ["--noproxy", "*", "-L", redirect]}));
     let local = format!("file://{}", world.file("page.html", "local"));
     let source = format!("view-source:{}", out(""));

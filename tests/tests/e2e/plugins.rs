@@ -132,6 +132,9 @@ fn the_first_interface_still_works_and_grants_bound_it(engine: Engine) {
         probe("write", path).fails("PolicyDenied");
     }
     assert_eq!(fs::read(&outside).unwrap(), b"private");
+    let writing = json!({"import": "write", "with": "unwanted.txt"});
+    world.mcp(&["--tools=all", "--artifacts=none"]).fails("PolicyDenied", "probe", writing).has("--artifacts none");
+    assert!(!own.join("unwanted.txt").exists());
 
     // A call in flight finishes on its own code, and a grant does not pass to the next version.
     let held = mcp.begin("probe", json!({"import": "hold"}));

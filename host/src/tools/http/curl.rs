@@ -52,7 +52,7 @@ impl Definition for Curl {
                 .instance
                 .proxy()
                 .ok_or_else(|| Kind::BrowserGone.error("the browser has ended; try again"))?;
-            command.args(["--proxy", &proxy.url(), "--noproxy", ""]);
+            command.args(["--proxy", &proxy.url_for_tools(), "--noproxy", ""]);
         }
         let _jar = identity.dress(&mut command, &checked.arguments, folder.path())?;
         let child =
