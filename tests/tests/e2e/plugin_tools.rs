@@ -51,10 +51,9 @@ fn html(world: &World, mcp: &Mcp, site: &Site) {
         .has(r#"value="plain""#)
         .lacks("hunter2")
         .lacks("&amp;");
-    let host =
-        r#"<p id="host"><template shadowrootmode="open"><input type="password" value="hidden"></template>🍵🍵</p>"#;
+    let host = r#"<template shadowrootmode="open"><input type="password" value="hidden"></template>🍵🍵"#;
     assert_eq!(mcp.ok("get_html", json!({"selector": "#host"})), host);
-    mcp.ok("get_html", json!({"selector": "#host", "max_chars": 95})).has("</template>🍵\n… 5 more characters");
+    mcp.ok("get_html", json!({"selector": "#host", "max_chars": 82})).has("</template>🍵\n… 1 more characters");
     // The shell's session is in another tab, but a ref names its own.
     let token = page.ref_of("plain");
     world.run_with_input(&["type", &token, "--stdin"], "s3cret-token").ok();
@@ -67,11 +66,11 @@ fn storage(world: &World, mcp: &Mcp, site: &Site) {
     mcp.ok("storage_set", json!({"key": key, "value": value}));
     mcp.ok("storage_set", json!({"key": "getItem", "value": ""}));
     assert_eq!(mcp.eval(&format!("localStorage[{}]", json!(key))), value);
-    assert_eq!(mcp.ok("storage_get", json!({"key": key})), value);
-    assert_eq!(mcp.ok("storage_get", json!({"key": "getItem"})), "");
+    assert_eq!(mcp.ok("storage_get", json!({"key": key})).json(), value);
+    assert_eq!(mcp.ok("storage_get", json!({"key": "getItem"})).json(), "");
     assert_eq!(mcp.ok("storage_get", json!({"key": key, "namespace": "session"})), "null");
     let loads = |max_age| mcp.ok("storage_get", json!({"key": "loads", "namespace": "session", "max_age": max_age}));
-    assert_eq!((&*loads("1h"), &*loads("0s")), ("1", "2"));
+    assert_eq!([loads("1h").json(), loads("0s").json()], ["1", "2"]);
     mcp.fails("TooLarge", "storage_set", json!({"key": key, "value": "x".repeat(6 << 20)}));
     mcp.fails("InvalidArgument", "storage_get", json!({"key": "a", "namespace": "cloud"})).has("namespace: ");
     assert_eq!(mcp.ok("storage_list", json!({"key_regex": "^a"})), format!("{key}\t{}", json!(value)));

@@ -108,19 +108,25 @@ fn a_comparison_stops_at_the_first_difference() {
         "<title>Prices</title><h1>Prices</h1><button onclick='out.textContent = `10 €`'>Net</button>
          <button onclick='out.textContent = window.chrome ? `12 €` : `<img src=x>`'>Gross</button><p id=out></p>",
     );
-    let click = |name| json!({"tool": "click", "arguments": {"selector": format!("text={name}")}});
     let script = |steps: &[Value]| world.file("script.json", json!({"version": 1, "steps": steps}).to_string());
     let open = json!({"tool": "navigate", "arguments": {"url": url}});
 
-    let file = script(&[open.clone(), click("Net"), click("Gross"), click("Net")]);
-    let compared = world.run(&["replay", &file, "--engines", "chromium,firefox", "--report", "report.html"]);
+    // From the shell, and with no browser yet.
+    world.ok(&["record", "start"]);
+    world.ok(&["open", &url]);
+    for name in ["Net", "Gross", "Net"] {
+        world.ok(&["click", &format!("text={name}")]);
+    }
+    world.ok(&["record", "stop", "prices.json"]).has("saved 4 steps");
+    let (file, browsers) = ("prices.json", world.browser_pids());
+    let compared = world.run(&["replay", file, "--engines", "chromium,firefox", "--report", "report.html"]);
     assert_eq!(compared.status, 1, "{}", compared.error);
     let printed = Text(String::from_utf8(compared.output).unwrap());
     printed.has("chromium and firefox differ after step 3").capture("\n-.*12 €\n\\+.*<img src=x>");
     let report = Text(fs::read_to_string(world.work.join("report.html")).unwrap());
     report.has("&lt;img src=x&gt;").lacks("<img src=x>");
     assert_eq!((report.matches("<b>same</b>").count(), report.matches("src=\"data:image/jpeg").count()), (2, 6));
-    assert_eq!(world.browser_pids(), [0; 0]);
+    assert_eq!(world.browser_pids(), browsers);
 
     // A recording is checked whole before it runs, and what it names was not typed by the user.
     let outside = world.home.join("private.txt");

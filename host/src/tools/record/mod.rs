@@ -39,6 +39,10 @@ impl Definition for Record {
     const POSITIONALS: &[&str] = &["action", "save_to"];
 
     async fn run(self, call: &Call) -> Result<Reply> {
+        if matches!(self.action, Action::Start) {
+            // Without a browser, the daemon would exit and take a shell's recording with it.
+            call.browser().await?;
+        }
         let mut recording = call.session.recording.lock();
         match (self.action, self.save_to) {
             (Action::Start, Some(_)) => fail!(InvalidArgument, "save_to goes with stop"),

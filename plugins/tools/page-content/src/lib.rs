@@ -21,7 +21,7 @@ struct GetPageText {
 /// Get the live DOM as HTML, with shadow roots. Passwords are masked.
 #[derive(Deserialize, JsonSchema)]
 struct GetHtml {
-    /// Only this element (a selector or ref)
+    /// Only what is in this element (a selector or ref)
     selector: Option<String>,
     #[serde(default = "default_max_chars")]
     max_chars: usize,
