@@ -56,6 +56,12 @@ pub(super) struct NetworkLog {
 }
 
 impl Exchange {
+    fn announces_body(&self) -> bool {
+        let has_length = |(name, value): &(String, String)| name.eq_ignore_ascii_case("content-length") && value != "0";
+        let has_body = |response: &Response| response.status != 304 && response.headers.iter().any(has_length);
+        self.request.method != "HEAD" && self.response.as_ref().is_some_and(has_body)
+    }
+
     pub fn id(&self) -> String {
         format!("r{}", self.number)
     }
@@ -296,6 +302,13 @@ impl Page {
             (BodyPart::Response, _) if exchange.is_redirect() || exchange.status() == Some(204) => {
                 return Ok(Vec::new());
             }
+            (BodyPart::Response, &Progress::Finished { bytes }) if bytes > MAX_BODY_BYTES as u64 => {
+                fail!(
+                    TooLarge,
+                    "{id} has {bytes} bytes, and the browser keeps {} MiB; use curl -o",
+                    MAX_BODY_BYTES >> 20
+                )
+            }
             _ => {}
         }
         let reading = tokio::time::timeout_at(self.deadline(), self.engine().body(&exchange.key, part));
@@ -307,6 +320,10 @@ impl Page {
                     "the browser has not kept the body of {id}: it is unfinished, old, or over {} MiB",
                     MAX_BODY_BYTES >> 20
                 )
+            }
+            // Chromium gives nothing, and no error, for a body that the page read as a blob.
+            Ok(body) if body.is_empty() && part == BodyPart::Response && exchange.announces_body() => {
+                fail!(NotFound, "the browser has not kept the body of {id}; fetch it again")
             }
             outcome => outcome,
         }
