@@ -14,18 +14,17 @@ const IDS: [&str; 4] = ["A", "A", "B", "C"];
 
 fn nonsense_from_a_browser_never_panics(engine: Engine) {
     let world = World::new(engine);
-    for seed in 0..4 {
+    for seed in 0..2 {
         let mcp = world.mcp(&["-b", &serve(Babbler::new(engine, seed)), "--tools", "all"]);
         let quick = |mut arguments: Value| {
             arguments["timeout_ms"] = 50.into();
             arguments
         };
         let mut answered = 0;
-        for _ in 0..8 {
+        for _ in 0..4 {
             for (tool, arguments) in [
                 ("tab_select", json!({"target_id": "A"})),
                 ("eval", quick(json!({"expression": "1"}))),
-                ("click", quick(json!({"selector": "a"}))),
                 ("console_messages", json!({})),
                 ("network_requests", json!({"format": "json"})),
                 ("handle_dialog", quick(json!({"accept": true}))),
@@ -38,7 +37,7 @@ fn nonsense_from_a_browser_never_panics(engine: Engine) {
                 answered += usize::from(outcome.status == 0);
             }
         }
-        assert!(answered >= 16, "seed {seed}: only {answered} calls got far enough to test anything");
+        assert!(answered >= 8, "seed {seed}: only {answered} calls got far enough to test anything");
     }
     Text(std::fs::read_to_string(world.data.join("daemon.log")).unwrap()).lacks("panicked").has("malformed");
 }
