@@ -39,7 +39,7 @@ function start(documentId) {
     /** @type {(locale: string | null, timeZone: string | null) => string} why they are not valid, if they are not */
     checkRegion: (locale, timeZone) => {
       try {
-        new Intl.DateTimeFormat(locale ?? undefined, { timeZone: timeZone ?? undefined });
+        new Intl.DateTimeFormat(locale ?? undefined, { timeZone: timeZone ?? undefined }).format();
         return "";
       } catch (error) {
         return /** @type {Error} */ (error).message;

@@ -21,7 +21,7 @@ impl Tool for Misbehave {
     fn run(self) -> Result<Reply> {
         Ok(Reply::text(match &*self.how {
             "hog" => {
-                (0..).map(|_| black_box(Vec::<u8>::with_capacity(32 << 20)).leak().len()).sum::<usize>().to_string()
+                (0..64).map(|_| black_box(Vec::<u8>::with_capacity(32 << 20)).leak().len()).sum::<usize>().to_string()
             }
             "panic" => panic!("the {} fell off", black_box("wheel")),
             "recurse" => depth(0).to_string(),
