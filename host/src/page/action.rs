@@ -87,6 +87,9 @@ impl Page {
         let checking = async {
             outcome.or_else(excuse)?;
             self.settle().await.or_else(excuse)?;
+            if before.url != self.url() {
+                self.await_content().await.or_else(excuse)?;
+            }
             match expect {
                 Some((expect, _)) => self.require(expect).await,
                 None => Ok(()),

@@ -22,6 +22,8 @@ const BODY_PATIENCE: Duration = Duration::from_millis(250);
 /// For a document that never finishes parsing, and then for a load event that never comes.
 const PARSE_PATIENCE: Duration = Duration::from_secs(5);
 const LOAD_PATIENCE: Duration = Duration::from_millis(1500);
+/// For a new page that is still empty and still fetching.
+const START_PATIENCE: Duration = Duration::from_secs(8);
 /// For a frame of animation. A sandboxed page runs no callbacks, and a busy one delays the next read anyway.
 const QUIET_PATIENCE: Duration = Duration::from_millis(1500);
 /// For a popup's first page, and for a download.
@@ -75,6 +77,24 @@ impl Page {
             self.tab.wait(self.soon(self.engine().event_lag()), |state| state.has_started_since(since)).await;
         }
         Ok(true)
+    }
+
+    /// An application shows nothing until its scripts have come and run, and an empty page would cost another call.
+    pub(super) async fn await_content(&self) -> Result<()> {
+        let (limit, began) = (self.soon(START_PATIENCE), self.step.lock().began);
+        let is_busy = |state: &State| {
+            state.stage(&self.tab.id) < Stage::Loaded || Self::unfinished(state, began).next().is_some()
+        };
+        while Instant::now() < limit && is_busy(&self.tab.state()) {
+            let Some(tree) = self.unless_leaving(self.tree()).await? else { break };
+            if tree.walk().skip(1).any(|(_, node)| !node.facts.name.is_empty() || node.facts.actionable) {
+                break;
+            }
+            self.pause().await?;
+            self.step.lock().settled_at = None;
+            self.settle().await?;
+        }
+        Ok(())
     }
 
     /// The requests that the action started and that a result may depend on.

@@ -69,6 +69,8 @@ fn play(mcp: &Mcp, url: &str, seed: usize) {
 fn reported_changes_add_up(engine: Engine) {
     let (world, site) = (World::new(engine), fixtures());
     let mcp = world.mcp(&[]);
+    let slow_start = "<script async src='/_delay?ms=2000' onload=\"document.body.append('Started')\"></script><body>";
+    mcp.open(&site.page(slow_start)).has("Started");
     play(&mcp, &site.url("changes.html"), 7919);
     play(&mcp, &with_foreign_styles(&site), 104_728);
 }
