@@ -13,7 +13,8 @@ const Mark = {
   /** Its own style may differ, whatever the rules. */
   RESTYLED: 1 << 21,
 };
-const PASSED_DOWN = Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ON_VARIABLE | Rule.ON_ANYTHING | Mark.POINTER_BESIDE;
+const PASSED_DOWN =
+  Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ON_VARIABLE | Rule.ON_ANYTHING | Mark.POINTER_BESIDE;
 /** With more marks than this, reading the document afresh is as quick. */
 const MARK_LIMIT = 5000;
 /** Up to this many elements, all are checked each time, which also catches rules that a script edits in place. */
@@ -143,7 +144,8 @@ class Tracker {
       this.#mutated = true;
       if (name) {
         this.#mark(element, (LOCAL_ATTRIBUTE.test(name) ? Mark.REREAD : Mark.REBUILD) | Rule.ON_VARIABLE);
-        if (styles.notices(name, record.oldValue ?? "", value ?? "")) this.#mark(element, Rule.ON_ANCESTOR | Mark.SIBLINGS);
+        if (styles.notices(name, record.oldValue ?? "", value ?? ""))
+          this.#mark(element, Rule.ON_ANCESTOR | Mark.SIBLINGS);
         if (name === "id" || name === "for") this.#relabel();
         continue;
       }
@@ -208,7 +210,10 @@ class Tracker {
     causes |= mark & PASSED_DOWN;
     const { mask } = item;
     if (causes & Rule.ON_ANCESTOR) item.place();
-    const restyled = (mask | item.mask) & causes || mark & Mark.RESTYLED || (causes & Mark.POINTER_BESIDE && dependsOnPointerBeside(item.mask));
+    const restyled =
+      (mask | item.mask) & causes ||
+      mark & Mark.RESTYLED ||
+      (causes & Mark.POINTER_BESIDE && dependsOnPointerBeside(item.mask));
     let changed = Boolean(mark & (Mark.REREAD | Mark.REBUILD)) || (restyled ? looksDifferent(item) : false);
     changed ||= this.#differsUnmarked(item, sweep);
     if (changed) {
@@ -252,7 +257,8 @@ class Tracker {
   #rename() {
     if (this.#touched.size === 0) return;
     for (const item of this.#borrowers) {
-      const stale = (/** @type {Element | null} */ source) => !source || this.#touched.has(source) || !dom.isConnected(source);
+      const stale = (/** @type {Element | null} */ source) =>
+        !source || this.#touched.has(source) || !dom.isConnected(source);
       const isLabel = item.tag === "label";
       if (!this.#relabelled && !item.sources.some(stale) && !(isLabel && item.actionable)) continue;
       const before = factsOf(item);
@@ -304,11 +310,13 @@ function looksDifferent(item) {
 function reread(item, rebuild, marks) {
   const { look, context, role, shadow } = item;
   item.inspect();
-  const same = !rebuild && item.look === look && item.context === context && item.role === role && item.shadow === shadow;
+  const same =
+    !rebuild && item.look === look && item.context === context && item.role === role && item.shadow === shadow;
   /** @type {Map<Element, Mirror>} */
   const reusable = new Map();
   for (const child of same ? item.children : NONE) {
-    if (typeof child !== "string" && !((marks.get(child.element) ?? 0) & Mark.REBUILD)) reusable.set(child.element, child);
+    if (typeof child !== "string" && !((marks.get(child.element) ?? 0) & Mark.REBUILD))
+      reusable.set(child.element, child);
   }
   item.readChildren(reusable);
 }

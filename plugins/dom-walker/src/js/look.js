@@ -27,7 +27,9 @@ const DEFAULT_BOXES = new Map([
     (tag) => /** @type {[string, number]} */ ([tag, 0]),
   ),
   ...words(`article aside blockquote dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6 header li main nav
-    ol p section summary tbody tfoot thead tr td th ul`).map((tag) => /** @type {[string, number]} */ ([tag, Look.BLOCK])),
+    ol p section summary tbody tfoot thead tr td th ul`).map(
+    (tag) => /** @type {[string, number]} */ ([tag, Look.BLOCK]),
+  ),
 ]);
 const NEVER_RENDERED = wordSet(`head script style template noscript link meta title base datalist source track param
   desc defs metadata symbol clipPath mask marker pattern filter linearGradient radialGradient`);

@@ -17,7 +17,9 @@ const WRAPPER_DEPTH_LIMIT = 150;
 const DEPTH_LIMIT = 190;
 /** A clickable element with no role is named by its text up to this length. */
 const SHORT_TEXT = 100;
-const SHADOW_HOST_TAGS = wordSet("article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span");
+const SHADOW_HOST_TAGS = wordSet(
+  "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span",
+);
 /** @type {never[]} */
 const NONE = [];
 
@@ -153,7 +155,10 @@ class Mirror {
   /** Only the host can find a closed root. A custom element is likely to have one, and so is a tall empty box. */
   suspectShadow() {
     const { element } = this;
-    host.suspect(element, this.mayGainShadow && (this.tag.includes("-") || dom.getBoundingClientRect(element).height > 0));
+    host.suspect(
+      element,
+      this.mayGainShadow && (this.tag.includes("-") || dom.getBoundingClientRect(element).height > 0),
+    );
   }
 
   currentLook() {
@@ -163,7 +168,8 @@ class Mirror {
   currentlyScrollable() {
     if (!(this.look & SCROLLS) || FORM_CONTROLS.has(this.tag) || this.tag === "html") return false;
     // The body's overflow usually belongs to the viewport.
-    if (this.tag === "body" && this.parent && getComputedStyle(this.parent.element).overflow === "visible") return false;
+    if (this.tag === "body" && this.parent && getComputedStyle(this.parent.element).overflow === "visible")
+      return false;
     return overflows(this.element, this.look);
   }
 
@@ -200,9 +206,10 @@ class Mirror {
     if (inherited & (Context.IN_CONTROL | Context.IN_EDITOR) || !parent || tag === "body") return false;
     if (this.draggable) return true;
     if (tag === "label") return this.#standsInForControl();
-    const pointerStarts = !(parent.look & Look.POINTER) || parent.tag === "body" || role === "listitem" || role === "row";
+    const pointerStarts =
+      !(parent.look & Look.POINTER) || parent.tag === "body" || role === "listitem" || role === "row";
     if (this.look & Look.POINTER && pointerStarts) return true;
-    if (this.attributeNames.some(isPointerHandler)) return true;
+    if (this.ownBits & CALLED_CLICKABLE) return true;
     if (role === "gridcell" || role === "row") return has(this, "tabindex") || has(this, "aria-selected");
     return has(this, "tabindex") && Number.parseInt(attribute(this, "tabindex"), 10) >= 0;
   }
@@ -237,7 +244,8 @@ class Mirror {
     if (!look || look & Look.SKIPS_CONTENT || OPAQUE_TAGS.has(tag) || tag === "option") return;
     let found = flatChildren(this, this.shadow);
     if (tag === "details" && !has(this, "open")) found = summaryOf(found);
-    if (this.depth >= WRAPPER_DEPTH_LIMIT) found = this.depth < DEPTH_LIMIT ? unwrapped(found) : ["[cut: nested too deeply]"];
+    if (this.depth >= WRAPPER_DEPTH_LIMIT)
+      found = this.depth < DEPTH_LIMIT ? unwrapped(found) : ["[cut: nested too deeply]"];
     const showsText = look & Look.VISIBLE && !(this.context & Context.IN_SELECT);
     /** @type {(string | Mirror)[]} */
     const children = [];
@@ -264,7 +272,8 @@ class Mirror {
       if (typeof child === "string") continue;
       plain &&= child.plain;
       holdsControls ||= child.holdsControls || child.actionable || (child.isNode && child.role === "iframe");
-      rich ||= child.rich || (child.isNode && child.role !== "generic" && child.role !== "img" && child.role !== "paragraph");
+      rich ||=
+        child.rich || (child.isNode && child.role !== "generic" && child.role !== "img" && child.role !== "paragraph");
       holdsNodes ||= child.isNode || !child.plain;
     }
     this.holdsControls = holdsControls;
@@ -283,7 +292,14 @@ class Mirror {
     let fromContent = NAMED_FROM_CONTENT.has(role) && role !== "row" && !(isCell && (holdsNodes || this.rich));
     fromContent ||= this.actionable && role === "generic" && simple && tidy(flowText(this)).length <= SHORT_TEXT;
     const authored = this.hasAria || has(this, "title") || LABELABLE.has(tag) || CAPTION_TAGS.has(tag);
-    if (!fromContent && !authored && !this.actionable && PASSIVE_ROLES.has(role) && tag !== "label" && !has(this, "inert")) {
+    if (
+      !fromContent &&
+      !authored &&
+      !this.actionable &&
+      PASSIVE_ROLES.has(role) &&
+      tag !== "label" &&
+      !has(this, "inert")
+    ) {
       if (tag === "pre" && !holdsControls) this.leafText = verbatimText(this);
       return;
     }
@@ -319,11 +335,6 @@ const PASSIVE_ROLES = wordSet("blockquote cell code definition generic list list
 /** @param {string} name */
 function isAriaAttribute(name) {
   return name.startsWith("aria-");
-}
-
-/** @param {string} name */
-function isPointerHandler(name) {
-  return name.startsWith("on") && /^on(click|dblclick|contextmenu|(mouse|pointer)(down|up|over|enter)|drop)$/.test(name);
 }
 
 /** @param {string | Element} child */

@@ -69,7 +69,9 @@ class Naming {
     if (!has(item, name)) return [];
     const ids = words(attribute(item, name));
     const reflected = ids.length === 0 && name === "aria-labelledby" ? item.element.ariaLabelledByElements : null;
-    const found = reflected ? Array.from(reflected) : ids.map((id) => ofRoot(dom.getRootNode(item.element), "getElementById")(id));
+    const found = reflected
+      ? Array.from(reflected)
+      : ids.map((id) => ofRoot(dom.getRootNode(item.element), "getElementById")(id));
     this.sources.push(...found);
     return found.filter(Boolean);
   }
@@ -141,7 +143,8 @@ class Naming {
     if (RANGE_ROLES.has(role)) return rangeValue(item) ?? "";
     if (!TEXT_FIELD_ROLES.has(role) && role !== "listbox") return undefined;
     // A field that names itself by `aria-labelledby` gives its label, not its value.
-    if (this.#depth === 1 && this.#inReference && dom.matches(element, "[aria-labelledby][aria-label]")) return undefined;
+    if (this.#depth === 1 && this.#inReference && dom.matches(element, "[aria-labelledby][aria-label]"))
+      return undefined;
     if (tag === "input" || tag === "textarea") return fieldValue(item) ?? "";
     if (tag === "select") return selectedLabels(/** @type {HTMLSelectElement} */ (element)).join(" ");
     const chosen = dom.querySelector(element, "[role=option][aria-selected=true]");

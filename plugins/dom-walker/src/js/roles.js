@@ -37,7 +37,8 @@ const TEXT_FIELD_ROLES = wordSet("combobox searchbox textbox");
 /** Roles that only style the words in them. */
 const PHRASING_ROLES = wordSet("code emphasis generic mark strong subscript superscript term time");
 
-const GLOBAL_ARIA = /^aria-(atomic|busy|controls|current|describedby|description|details|flowto|keyshortcuts|label|labelledby|live|owns|relevant|roledescription)$/;
+const GLOBAL_ARIA =
+  /^aria-(atomic|busy|controls|current|describedby|description|details|flowto|keyshortcuts|label|labelledby|live|owns|relevant|roledescription)$/;
 
 /** @param {string} list words of the form `key:value` */
 function pairs(list) {

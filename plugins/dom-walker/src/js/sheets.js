@@ -216,7 +216,8 @@ function requirements(selector, syntax) {
 function compoundKey(source, compound) {
   if (compound.includes("::part")) return "[part";
   if (/^:host|::slotted/.test(compound)) return ":host";
-  const found = /[.#][^.#:[(]+/.exec(compound) ?? /\[[\w-]+(?=[=\]])/.exec(compound) ?? /^[\w-]+(?![\w|-])/.exec(compound);
+  const found =
+    /[.#][^.#:[(]+/.exec(compound) ?? /\[[\w-]+(?=[=\]])/.exec(compound) ?? /^[\w-]+(?![\w|-])/.exec(compound);
   return found ? unescapeCss(source.slice(found.index, found.index + found[0].length)).toLowerCase() : "*";
 }
 

@@ -76,7 +76,8 @@ function attributesOf(item, naming) {
     if (type === "checkbox" && input.indeterminate) checked = "mixed";
     else if (type === "checkbox" || type === "radio") checked = String(input.checked);
     else if (type === "file") value = Array.from(input.files ?? [], (file) => file.name).join(", ");
-    else if (type === "submit" || type === "button" || type === "reset") value = input.value === item.name ? "" : input.value;
+    else if (type === "submit" || type === "button" || type === "reset")
+      value = input.value === item.name ? "" : input.value;
     else if (type !== "image") value = RANGE_ROLES.has(role) ? rangeValue(item) : fieldValue(item);
   } else if (tag === "textarea") value = fieldValue(item);
   else if (tag === "select" && role !== "listbox") value = selectedLabels(/** @type {any} */ (element)).join(", ");
@@ -101,7 +102,10 @@ function attributesOf(item, naming) {
   flag("expanded", expanded === "true");
   flag("collapsed", expanded === "false");
   flag("current", !/^(false|)$/.test(aria("current")));
-  flag("disabled", (native && dom.matches(element, ":disabled")) || (item.actionable && item.context & Context.DISABLED));
+  flag(
+    "disabled",
+    (native && dom.matches(element, ":disabled")) || (item.actionable && item.context & Context.DISABLED),
+  );
   if (native || item.hasAria) {
     if (/^(a|de)scending$/.test(aria("sort"))) property("sort", aria("sort"));
     flag("readonly", (native && has(item, "readonly")) || aria("readonly") === "true");
@@ -131,7 +135,9 @@ function problemOf(item, naming) {
     const described = stated.length > 0 ? stated : naming.references(item, "aria-describedby");
     const shown = described.filter((element) => dom.checkVisibility(element, WITH_VISIBILITY));
     // A description often holds help as well.
-    const errors = shown.filter((element) => dom.matches(element, "[role=alert], [id*=err i], [class*=err i], [class*=invalid i]"));
+    const errors = shown.filter((element) =>
+      dom.matches(element, "[role=alert], [id*=err i], [class*=err i], [class*=invalid i]"),
+    );
     const message = naming.textOfReferences(errors.length > 0 ? errors : stated);
     return message || nativeProblem(item) || "";
   }

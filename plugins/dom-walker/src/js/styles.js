@@ -78,7 +78,16 @@ class StyleIndex {
     const fingerprint = [sheet.disabled, sheet.media.mediaText, rules?.length, rules?.[0]];
     let summary = this.#summaries.get(sheet);
     if (summary && !summary.loading && sameItems(summary.fingerprint, fingerprint)) return summary;
-    summary = { fingerprint, relevant: "", rules: [], names: [], hoverCursors: [], media: [], imports: [], loading: false };
+    summary = {
+      fingerprint,
+      relevant: "",
+      rules: [],
+      names: [],
+      hoverCursors: [],
+      media: [],
+      imports: [],
+      loading: false,
+    };
     if (sheet.media.mediaText) summary.media.push(matchMedia(sheet.media.mediaText));
     if (!rules) summary.relevant = `${sheet.href} ${sheet.disabled}`;
     else if (!sheet.disabled) summarizeRules(rules, [], 0, summary);
@@ -154,6 +163,7 @@ class StyleIndex {
     const traits = { bits: 0, guards: "" };
     for (const key of keys.map((one) => one.toLowerCase())) {
       traits.bits |= this.#bitsByKey.get(key) ?? 0;
+      if (CLICKABLE_KEY.test(key)) traits.bits |= CALLED_CLICKABLE;
       if (this.#guards.has(key)) traits.guards += `${key}\n`;
     }
     return traits;
@@ -225,6 +235,12 @@ class StyleIndex {
     return false;
   }
 }
+
+/** Scripts cannot see listeners, but these classes and attributes of common frameworks give them away. */
+const CLICKABLE_KEY =
+  /^\.(.*[-_])?(btn|button|clickable)$|^\[(on(click|dblclick|contextmenu|drop|(mouse|pointer)(down|up|over|enter))|.*[-:@]click(\..*)?|hx-(get|post|put|patch|delete)|data-(bs-)?(toggle|dismiss)|aria-(haspopup|pressed))$/;
+/** A bit of `Traits` beside those of `Rule`. */
+const CALLED_CLICKABLE = 1 << 15;
 
 /** The guard of a slot: to rules, the parent of its children is some element further up. */
 const ANY_PARENT = "::slot";
