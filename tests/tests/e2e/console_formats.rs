@@ -19,7 +19,7 @@ const CASES: &[(&str, &str, &str)] = &[
     ("console.debug([1, 'a', , null], [], {})", "debug", r#"[1, "a", undefined, null] [] {}"#),
     (
         "console.warn(new Map([['k', {a: 1}], [2, 'v']]), new Set([1, [2]]))",
-        "warning",
+        "warn",
         r#"Map(2) {"k" => {…}, 2 => "v"} Set(2) {1, Array(1)}"#,
     ),
     (
