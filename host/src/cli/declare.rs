@@ -66,9 +66,11 @@ impl CommandLine for Pristine {
         }
         let Options { allow_origin, artifacts, profile, .. } = &options;
         let flags = Contract {
-            origins: (!allow_origin.is_empty())
-                .then(|| origins(allow_origin.iter().cloned().collect()))
-                .unwrap_or_default(),
+            origins: if allow_origin.is_empty() {
+                Field::default()
+            } else {
+                origins(allow_origin.iter().cloned().collect())
+            },
             artifacts: artifacts.as_ref().map(Field::requested).unwrap_or_default(),
             profile: profile.as_ref().map(|profile| Field::requested(profile.to_string())).unwrap_or_default(),
             ..Contract::default()
