@@ -93,3 +93,17 @@ pub fn repository() -> &'static Path {
 pub fn target_folder() -> PathBuf {
     std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository().join("target"), |folder| repository().join(folder))
 }
+
+/// Checks the part of a page between its `<!-- generated -->` marks. With `UPDATE_DOCS` set, rewrites it.
+#[track_caller]
+pub fn assert_generated(page: &str, wanted: &str) {
+    const MARK: &str = "<!-- generated -->\n";
+    let path = repository().join(page);
+    let text = std::fs::read_to_string(&path).unwrap();
+    let [before, actual, after] = text.split(MARK).collect::<Vec<_>>()[..] else { panic!("{page} needs two marks") };
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return std::fs::write(path, [before, wanted, after].join(MARK)).unwrap();
+    }
+    let new: Vec<_> = wanted.lines().filter(|line| !actual.lines().any(|known| known == *line)).collect();
+    assert!(actual == wanted, "{page} is out of date; UPDATE_DOCS=1 rewrites it. It lacks:\n{}", new.join("\n"));
+}

@@ -9,6 +9,7 @@ mod crashes;
 mod crowds;
 mod floods;
 mod layout;
+mod manual;
 mod logins;
 mod malformed_protocol;
 mod mcp_transports;

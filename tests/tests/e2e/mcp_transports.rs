@@ -95,3 +95,25 @@ fn a_clients_roots_replace_the_working_folder_and_long_work_reports_progress() {
     let progress = &mcp.notifications("notifications/progress")[0]["params"];
     assert_eq!((&progress["progressToken"], &progress["message"]), (&json!(7), &json!("starting chromium")));
 }
+
+#[test]
+fn the_official_sdks_client_drives_the_server_over_both_transports() {
+    let (mut world, site) = (World::new(Engine::Chromium), Site::new());
+    world.env.insert("BROWSER_CONTROL_TOKEN".into(), "a-token-for-this-test-alone-0123456789".into());
+    let page = site.page("<button onclick=\"this.after('Pressed')\">Go</button>");
+    let mut process = world.spawn(&["mcp", "--http", "127.0.0.1:0"]);
+    let greeting = BufReader::new(process.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let server = HttpServer { world: &world, process, url: Text(greeting).capture(r"http://\S+") };
+
+    for (transport, address) in [("stdio", binary().to_str().unwrap()), ("http", &server.url)] {
+        let mut node = world.program("node");
+        node.arg(repository().join("tests/clients/sdk.mjs")).args([&page, transport, address]);
+        let seen = Outcome::from(node.output().unwrap()).ok().json();
+        let text = |call: &str| Text(seen[call]["content"][0]["text"].as_str().unwrap().into());
+        assert!(seen["tools"].as_u64() > Some(30), "{seen}");
+        text("opened").has("button \"Go\"");
+        text("clicked").has("Pressed");
+        text("refused").has("RefUnknown");
+        assert_eq!((&seen["refused"]["isError"], &seen["picture"]), (&json!(true), &json!("image/png")));
+    }
+}

@@ -1,25 +1,12 @@
 //! `parity`, and the page of the manual that it generates.
 
-use std::fs;
-
-use browser_control_tests::{Engine, World, repository};
+use browser_control_tests::{Engine, World, assert_generated};
 
 #[test]
-fn the_documented_verdicts_are_those_of_the_browsers() {
+fn the_generated_table_has_the_verdicts_of_the_browsers() {
     let world = World::new(Engine::Chromium);
-    let manual = fs::read_to_string(repository().join("docs/engine-parity.md")).unwrap();
     let table = world.ok(&["parity", "--markdown"]);
-    let documented: Vec<_> = manual
-        .lines()
-        .skip_while(|line| !line.starts_with("| Area |"))
-        .take_while(|line| line.starts_with('|'))
-        .collect();
-    let changed: Vec<_> = table.lines().filter(|row| !documented.contains(row)).collect();
-    assert!(
-        changed.is_empty() && documented.len() == table.lines().count(),
-        "not in docs/engine-parity.md:\n{}",
-        changed.join("\n")
-    );
+    assert_generated("docs/engine-parity.md", &format!("\n{table}\n\n"));
     for row in table.lines().skip(2).filter(|row| !row.contains("| same |")) {
         assert!(!row.ends_with("|  |"), "a difference needs its reason: {row}");
     }
