@@ -21,7 +21,7 @@ impl Desktop {
         desktop.0.push(start("openbox"));
         until("the window manager runs", || xdotool(world, &["get_num_desktops"]).status == 0);
         desktop.0.push(start("xedit"));
-        until("the editor has the focus", || active_window(world) == "xedit");
+        turn_to_editor(world);
         desktop
     }
 }
@@ -41,6 +41,13 @@ fn xdotool(world: &World, words: &[&str]) -> Outcome {
 
 fn active_window(world: &World) -> String {
     String::from_utf8_lossy(&xdotool(world, &["getactivewindow", "getwindowname"]).output).trim().into()
+}
+
+fn turn_to_editor(world: &World) {
+    until("the editor has the focus", || {
+        xdotool(world, &["search", "--name", "xedit", "windowactivate"]);
+        active_window(world) == "xedit"
+    });
 }
 
 /// Clicks the middle of the active window.
@@ -64,6 +71,12 @@ fn a_person_keeps_their_focus_tabs_dialogs_and_downloads(engine: Engine) {
          <button id=big style='display:block;width:95vw;height:85vh'>Big</button>",
     );
     let mcp = world.mcp(&[]);
+    if engine == Engine::Firefox {
+        // It cannot start without a window, and asks for the focus for its first.
+        mcp.ok("start", json!({"wait_timeout_seconds": 100}));
+        until("Firefox has its window", || active_window(&world).contains("Firefox"));
+        turn_to_editor(&world);
+    }
     mcp.open(&ours);
     mcp.ok("type", json!({"selector": "input", "text": "Ada", "press_sequentially": true})).has("typed into");
     mcp.ok("click", json!({"selector": "a", "timeout_ms": 30_000}));

@@ -109,7 +109,9 @@ fn every_command_line_and_link_in_the_manual_holds() {
             .skip(1)
             .step_by(2)
             .filter(|block| block.starts_with("sh") || block.starts_with("console"));
-        for found in code.flat_map(|block| command.captures_iter(block)) {
+        // The plugin guide's own tests run the commands that its plugins add.
+        let is_built_in = |found: &regex_lite::Captures| !page.ends_with("plugins.md") || found[1].contains(" plugin ");
+        for found in code.flat_map(|block| command.captures_iter(block)).filter(is_built_in) {
             // Words are checked from the left, so help comes only if all before it are known.
             let script = format!(
                 "browser-control() {{ \"$0\" \"$@\" --help || echo unknown >&3; }}; exec 3>&1 >/dev/null; {}",

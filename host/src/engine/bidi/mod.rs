@@ -5,6 +5,7 @@ mod events;
 mod input;
 mod network;
 mod script;
+mod windows;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -206,10 +207,10 @@ impl Engine for Bidi {
 
     async fn open_tab(&self) -> Result<TabId> {
         self.detached_opener.take();
-        // Beside a person, a window of its own keeps the page visible without taking their tab's place.
-        let params = json!({"type": if self.unattended { "tab" } else { "window" }, "background": !self.unattended});
+        // Not a window, which would take the keyboard from a person.
+        let params = json!({"type": "tab", "background": !self.unattended});
         let tab = TabId::from(self.send("browsingContext.create", params).await?.text("context"));
-        self.contexts.lock().active = Some(tab.clone());
+        self.contexts.lock().active = self.unattended.then(|| tab.clone());
         Ok(tab)
     }
 
@@ -231,16 +232,16 @@ impl Engine for Bidi {
     }
 
     async fn activate(&self, tab: &TabId) -> Result<()> {
-        self.contexts.lock().active = Some(tab.clone());
-        self.send("browsingContext.activate", json!({"context": tab})).await.map_err(|fault| missing(tab, fault))?;
-        Ok(())
+        self.select(tab).await?;
+        if self.unattended { Ok(()) } else { self.raise_window_of(tab).await }
     }
 
     async fn focus(&self, tab: &TabId) -> Result<()> {
-        if self.unattended && self.contexts.lock().active.as_ref() != Some(tab) {
-            self.activate(tab).await
-        } else {
+        let is_selected = self.contexts.lock().active.as_ref() == Some(tab);
+        if is_selected || !self.unattended && self.shows_a_persons_tab().await? {
             Ok(())
+        } else {
+            self.select(tab).await
         }
     }
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::page::text::{clip, inert, relative_url};
 use crate::page::{ConsoleEntry, LoggedEntry};
 use crate::session::Call;
-use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::definition::{Definition, Effect, Reply};
 
 const MAX_LINE_CHARS: usize = 2000;
 
@@ -34,7 +34,6 @@ impl Definition for ConsoleMessages {
     const NAME: &str = "browser_console_messages";
     const DEFAULTS: &str = r#"{"format": "text"}"#;
     const EFFECT: Effect = Effect::ReadOnly;
-    const SET: ToolSet = ToolSet::Core;
 
     async fn run(self, call: &Call) -> Result<Reply> {
         let pattern = self.pattern.as_deref().map(|pattern| parse_regex("pattern", pattern)).transpose()?;
