@@ -75,20 +75,8 @@ pub(super) fn configure(
         let language = ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].iter().find_map(|name| environment.get(name));
         command.env("LC_ALL", "C.UTF-8").envs(language.map(|language| ("LANGUAGE", language)));
     }
-    if !headless {
-        seed_preferences(profile);
-    }
     // A window opened at start-up would take the keyboard from whatever the person is doing.
     command.args(if headless { HEADLESS_FLAGS } else { &["--no-startup-window"] });
-}
-
-/// The list that pops up after a download takes the keyboard. A profile that has settings keeps them.
-fn seed_preferences(profile: &Path) {
-    let folder = profile.join("Default");
-    if std::fs::create_dir(&folder).is_ok() {
-        let preferences = json!({"download_bubble": {"partial_view_enabled": false}});
-        std::fs::write(folder.join("Preferences"), preferences.to_string()).ok();
-    }
 }
 
 /// Opens the first window of a headed browser, behind the others.

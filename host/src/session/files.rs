@@ -45,12 +45,14 @@ impl Files {
         workspaces.iter().map(|folder| resolved(folder)).filter(|folder| !self.is_too_wide(folder)).collect()
     }
 
-    /// Whether it is or holds the home folder, or is a whole disk.
     fn is_too_wide(&self, folder: &Path) -> bool {
+        folder.parent().is_none() || self.home().is_some_and(|home| home == folder)
+    }
+
+    fn home(&self) -> Option<PathBuf> {
         let environment = &self.settings.environment;
-        let home = environment.get("HOME").or(environment.get("USERPROFILE")).map(PathBuf::from);
-        folder.parent().is_none()
-            || home.or_else(std::env::home_dir).is_some_and(|home| resolved(&home).starts_with(folder))
+        let named = environment.get("HOME").or(environment.get("USERPROFILE")).map(PathBuf::from);
+        named.or_else(std::env::home_dir).map(|home| resolved(&home))
     }
 
     /// The checked absolute path of an existing file.
@@ -144,9 +146,12 @@ impl Files {
             Some(url) => resolved(&url.to_file_path().unwrap_or_default()),
             None => absolute(word.as_ref()),
         });
+        // A folder above the home folder does not open that too.
+        let home = self.home().filter(|home| path.starts_with(home));
+        let is_near = |folder: &PathBuf| home.as_ref().is_none_or(|home| folder.starts_with(home));
         let root = in_artifacts
-            .or_else(|| self.workspaces().iter().find_map(holding))
-            .or_else(|| allowed_paths.iter().chain(more_folders).find_map(holding))
+            .or_else(|| self.workspaces().iter().chain(more_folders).filter_map(holding).find(is_near))
+            .or_else(|| allowed_paths.iter().find_map(holding))
             .or_else(|| typed.into_iter().find(|typed| *typed == path));
         let Some(root) = root else {
             let elsewhere = artifacts.map(|folder| format!("use {}, or ", folder.display())).unwrap_or_default();
