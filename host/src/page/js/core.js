@@ -65,12 +65,17 @@ let firstHandle = 0;
 /** @type {WeakMap<Node, number>} */
 const handles = new WeakMap();
 /**
- * Strong, since a WeakRef for each element doubles the cost of a walk. `forgetRemoved` keeps it from growing.
+ * Strong, since a WeakRef for each element doubles the cost of a walk. `releaseRemoved` keeps it from growing.
  * @type {Map<number, Element | Document>}
  */
 const nodes = new Map();
+/** @type {Map<number, WeakRef<Element | Document>>} Those that have left the page, which may put them back. */
+const removedNodes = new Map();
 let handlesGiven = 0;
-let nextPurge = 20_000;
+/** Each call pays for checking this many nodes, so a large page is swept seldom. */
+const SWEEP_PER_CALL = 50;
+let sweepCredit = 0;
+let sizeAfterSweep = 0;
 
 /** @param {Element | Document} node */
 function handle(node) {
@@ -83,9 +88,16 @@ function handle(node) {
   return id;
 }
 
-function forgetRemoved() {
-  for (const [id, node] of nodes) if (!isConnected(node)) nodes.delete(id);
-  nextPurge = nodes.size * 2 + 20_000;
+function releaseRemoved() {
+  sweepCredit += SWEEP_PER_CALL;
+  if (sweepCredit < nodes.size + removedNodes.size && nodes.size < sizeAfterSweep * 2 + 20_000) return;
+  for (const [id, node] of removedNodes) if (!node.deref()) removedNodes.delete(id);
+  for (const [id, node] of nodes) {
+    if (isConnected(node)) continue;
+    nodes.delete(id);
+    removedNodes.set(id, new WeakRef(node));
+  }
+  [sweepCredit, sizeAfterSweep] = [0, nodes.size];
 }
 
 /**
@@ -93,7 +105,7 @@ function forgetRemoved() {
  * @returns {Element | undefined} the root element for the id of the document
  */
 function findElement(id) {
-  const node = id === firstHandle ? rootElementOf(document) : nodes.get(id);
+  const node = id === firstHandle ? rootElementOf(document) : (nodes.get(id) ?? removedNodes.get(id)?.deref());
   return node && isElement(node) && isConnected(node) ? node : undefined;
 }
 
@@ -145,7 +157,7 @@ function install(documentId, commands) {
         const run = (library ? libraries.get(library) : commands)?.[name];
         if (typeof run !== "function") throw new TypeError(`the library has no function ${name}`);
         const result = await run(...JSON.parse(json), ...given);
-        if (nodes.size > nextPurge) forgetRemoved();
+        releaseRemoved();
         const text = library && typeof result === "string" ? result : JSON.stringify(result ?? null);
         return (hasSuspects() ? "+" : "=") + text;
       } catch (error) {
