@@ -30,13 +30,16 @@ const matches = (element, selector) => Element.prototype.matches.call(element, s
 const attributeOf = (element, name) => Element.prototype.getAttribute.call(element, name);
 /** @type {(element: Element) => DOMRect} */
 const boxOf = (element) => Element.prototype.getBoundingClientRect.call(element);
-/** @type {(node: Node | null) => node is Element} */
+/**
+ * @param {Node | null} node
+ * @returns {node is Element}
+ */
 const isElement = (node) => node !== null && nodeTypeOf(node) === Node.ELEMENT_NODE;
 /** @type {(text: string | null) => string} */
 const squeeze = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 
 /**
- * @param {Document | ShadowRoot | Element} scope
+ * @param {Document | DocumentFragment | Element} scope
  * @param {string} selector
  * @returns {Element[]}
  */

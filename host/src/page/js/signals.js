@@ -48,7 +48,7 @@ function nextChange(ms) {
   return new Promise((resolve) => {
     const done = () => {
       listeners.delete(done);
-      resolve();
+      resolve(undefined);
     };
     listeners.add(done);
     setTimeout(done, ms);
