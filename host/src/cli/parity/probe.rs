@@ -113,7 +113,7 @@ fn with_ids(step: &str, replies: &str) -> String {
     let look_up = |wanted: &Captures| {
         let lines = replies.lines().filter(|line| line.contains(&wanted[2]));
         let mut ids = lines.filter_map(|line| Some(id.captures(line)?.iter().flatten().last()?.as_str()));
-        format!("{:?}", if wanted[1].is_empty() { ids.last() } else { ids.next() }.unwrap_or_default())
+        format!("{:?}", if wanted[1].is_empty() { ids.next_back() } else { ids.next() }.unwrap_or_default())
     };
     pattern(r#""<(<?)([^"<>]+)>""#).replace_all(step, look_up).into_owned()
 }
