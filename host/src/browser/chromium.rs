@@ -43,6 +43,8 @@ const FLAGS: &[&str] = &[
 const HEADLESS_FLAGS: &[&str] = &[
     "--headless",
     "--mute-audio",
+    // A screenshot beyond the viewport drops them, which would shift the page under its clip.
+    "--hide-scrollbars",
     // The toolbars take 87 px of it. A warning bar about these flags would take more, in the first tab only.
     "--window-size=1280,807",
     "--test-type",

@@ -6,6 +6,7 @@ mod bidi;
 mod cdp;
 mod emulation;
 mod event;
+mod json;
 mod keys;
 mod popups;
 mod remote;
@@ -21,8 +22,8 @@ use serde_json::Value;
 
 pub use self::emulation::{Emulation, Ruling, Viewport};
 pub use self::event::*;
+pub use self::json::without_lone_surrogates;
 pub use self::keys::{Chord, Key, Modifier};
-pub use self::transport::without_lone_surrogates;
 pub use self::types::*;
 use crate::error::Result;
 

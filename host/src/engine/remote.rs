@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::transport::{Fields, without_lone_surrogates};
+use super::json::{Fields, without_lone_surrogates};
 use super::{Evaluated, Inspected, NativeNode};
 use crate::error::{Kind, Result};
 

@@ -1,17 +1,15 @@
 //! One WebSocket carrying concurrent commands and events. CDP and BiDi frame their messages almost alike.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
 use std::task::{Context, Poll};
 
 use futures_util::stream::SplitStream;
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -25,6 +23,7 @@ use tokio_tungstenite::tungstenite::{Bytes, Message};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use tokio_util::sync::CancellationToken;
 
+use super::json::{Fields, without_lone_surrogates};
 use super::{Endpoint, EngineKind};
 use crate::error::{Error, Kind, Result};
 
@@ -275,48 +274,6 @@ impl From<Fault> for Error {
     }
 }
 
-/// Lenient reading of protocol JSON: a missing or mistyped field is empty, never a panic.
-pub trait Fields {
-    fn text(&self, key: &str) -> &str;
-    fn list(&self, key: &str) -> &[Value];
-    fn take_at(&mut self, pointer: &str) -> Value;
-}
-
-impl Fields for Value {
-    fn text(&self, key: &str) -> &str {
-        self[key].as_str().unwrap_or_default()
-    }
-
-    fn list(&self, key: &str) -> &[Value] {
-        self[key].as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn take_at(&mut self, pointer: &str) -> Value {
-        self.pointer_mut(pointer).map(Value::take).unwrap_or_default()
-    }
-}
-
-pub fn decode_base64(data: &str) -> Result<Vec<u8>> {
-    use base64::Engine;
-    base64::prelude::BASE64_STANDARD.decode(data).map_err(|cause| Kind::ProtocolError.error(cause))
-}
-
-/// JavaScript strings may hold half a surrogate pair, which JSON can carry and Rust cannot.
-pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("valid pattern"));
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("valid pattern")
-    });
-    if !ANY.is_match(json) {
-        return json.into();
-    }
-    ESCAPE.replace_all(
-        json,
-        |found: &Captures| if found.get(1).is_some() { "\u{fffd}".into() } else { found[0].to_owned() },
-    )
-}
-
 async fn handshake(endpoint: &Endpoint) -> Result<Socket, Box<dyn std::error::Error + Send + Sync>> {
     let mut request = endpoint.url.as_str().into_client_request()?;
     for (name, value) in &endpoint.headers {
@@ -360,18 +317,5 @@ impl AsyncWrite for QuickAck {
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0).poll_shutdown(context)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_lone_surrogates;
-
-    #[test]
-    fn only_unpaired_surrogates_are_replaced() {
-        let read = |json| serde_json::from_str::<String>(&without_lone_surrogates(json)).unwrap();
-        assert_eq!(read(r#""a\ud83c b\udf89""#), "a\u{fffd} b\u{fffd}");
-        assert_eq!(read(r#""\ud83c\ud83c\udf89""#), "\u{fffd}🎉");
-        assert_eq!(read(r#""\\ud83c""#), r"\ud83c");
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Bidi, network};
-use crate::engine::transport::{Fields, Notice};
+use crate::engine::json::Fields;
+use crate::engine::transport::Notice;
 use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, NetworkEvent, RequestKey, TabId};
 
 impl Bidi {

@@ -18,8 +18,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::event::failure_reason;
+use super::json::{Fields, decode_base64};
 use super::popups::DetachedOpener;
-use super::transport::{Connection, Fault, Fields, Pending, decode_base64};
+use super::transport::{Connection, Fault, Pending};
 use super::*;
 use crate::error::{Error, Kind, fail};
 

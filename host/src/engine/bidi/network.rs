@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::event::failure_reason;
-use crate::engine::transport::{Fields, decode_base64};
+use crate::engine::json::{Fields, decode_base64};
 use crate::engine::{Cookie, Headers, NetworkEvent, Request, Response};
 use crate::error::Result;
 

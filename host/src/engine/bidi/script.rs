@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Bidi;
+use crate::engine::json::Fields;
 use crate::engine::remote::{self, PLAIN_DEPTH, TO_JSON};
-use crate::engine::transport::{Fields, Pending};
+use crate::engine::transport::Pending;
 use crate::engine::{Argument, Evaluated, FrameId, Invocation, Script, WORLD};
 use crate::error::{Result, fail};
 

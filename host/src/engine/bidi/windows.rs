@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Bidi, missing};
 use crate::engine::TabId;
-use crate::engine::transport::Fields;
+use crate::engine::json::Fields;
 use crate::error::Result;
 
 impl Bidi {

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::targets::SessionId;
 use super::{Cdp, network};
-use crate::engine::transport::{Fields, Notice};
+use crate::engine::json::Fields;
+use crate::engine::transport::Notice;
 use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, RequestKey, TabId};
 
 impl Cdp {

@@ -16,8 +16,9 @@ use serde_json::{Value, json};
 
 use self::targets::Targets;
 use super::event::failure_reason;
+use super::json::{Fields, decode_base64};
 use super::popups::DetachedOpener;
-use super::transport::{Connection, Fields, Pending, decode_base64};
+use super::transport::{Connection, Pending};
 use super::*;
 use crate::error::fail;
 

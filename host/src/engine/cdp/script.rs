@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::Cdp;
 use super::targets::SessionId;
+use crate::engine::json::Fields;
 use crate::engine::remote::{self, PLAIN_DEPTH, TO_JSON};
-use crate::engine::transport::{Fields, Pending};
+use crate::engine::transport::Pending;
 use crate::engine::{Argument, Evaluated, FrameId, Inspected, Invocation, NativeNode, Script, WORLD};
 use crate::error::{Kind, Result, fail};
 

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::Cdp;
 use crate::engine::emulation::Command;
-use crate::engine::transport::{Fault, Fields, Pending};
+use crate::engine::json::Fields;
+use crate::engine::transport::{Fault, Pending};
 use crate::engine::{Event, FrameId, MAX_BODY_BYTES, TabId};
 use crate::error::{Error, Kind, Result};
 

@@ -63,7 +63,7 @@ function metrics() {
   const { scrollWidth, scrollHeight } = pageScroller();
   return {
     viewport: { x: scrollX, y: scrollY, width: innerWidth, height: innerHeight },
-    document: { x: 0, y: 0, width: scrollWidth, height: Math.max(scrollHeight, innerHeight) },
+    document: { x: 0, y: 0, width: Math.max(scrollWidth, innerWidth), height: Math.max(scrollHeight, innerHeight) },
   };
 }
 

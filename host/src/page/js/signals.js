@@ -60,6 +60,7 @@ let reacted = false;
 
 /**
  * Waits until a frame passes in which nothing new changes. A clock or spinner changes the same node again.
+ * A page that has not reacted at all gets a second frame, for what it put off by two.
  * @returns {Promise<boolean>} whether the page had reacted
  */
 async function quiet() {
@@ -81,7 +82,7 @@ async function quiet() {
     if (transitions.length) {
       const patience = new Promise((resolve) => setTimeout(resolve, MAX_ANIMATION_MS));
       await Promise.race([Promise.allSettled(transitions.map((each) => each.finished)), patience]);
-    } else if (!news) break;
+    } else if (!news && (reacted || round > 0)) break;
   }
   listeners.delete(note);
   const answer = reacted;

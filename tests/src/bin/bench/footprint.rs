@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use browser_control_tests::{Engine, Site, World, json};
+use browser_control_tests::{Engine, Site, World, guest, json};
 
 use crate::{Samples, TURNS, print_header, print_row};
 
@@ -47,6 +47,8 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     std::thread::sleep(IDLE);
     let idle_ticks = total(cpu_ticks) - before;
 
+    let plugin_cost = plugin_overhead(&world);
+
     let [small, large] = tables.each_ref().map(|url| {
         let mut samples = Samples::default();
         mcp.open(url);
@@ -60,10 +62,23 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
         ("First `eval`, starting daemon and browser, ms", launching.cell()),
         ("Daemon and client resident, one tab, MB", resident),
         ("The same with shared pages counted once, MB", proportional),
+        ("What a call through a plugin adds to a native one, ms", format!("{plugin_cost:.2}")),
         ("CPU ticks in 3 idle seconds", idle_ticks.to_string()),
         ("Snapshot time, page ten times larger", format!("{:.1}x", large.0 / small.0)),
         ("Daemon memory, page ten times larger", format!("{:.1}x", large.1 / small.1)),
     ]
+}
+
+/// Both tools find the tab and answer without asking the browser.
+fn plugin_overhead(world: &World) -> f64 {
+    world.file("plugins/misfit.wasm", fs::read(guest("misfit")).unwrap());
+    let mcp = world.mcp(&["--plugin-dir", "plugins"]);
+    let (mut native, mut plugin) = (Samples::default(), Samples::default());
+    for _ in 0..300 {
+        native.time(|| mcp.ok("downloads", json!({}))).has("no downloads");
+        plugin.time(|| mcp.ok("misbehave", json!({"how": "look around"}))).has("0 variables");
+    }
+    plugin.median() - native.median()
 }
 
 fn kilobytes(pid: u64, field: &str) -> u64 {

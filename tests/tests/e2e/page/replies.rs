@@ -10,6 +10,7 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
     for (script, reply) in [
         ("", r"\nnothing changed$"),
         ("requestAnimationFrame(() => say('Painted'))", "Painted"),
+        ("requestAnimationFrame(() => requestAnimationFrame(() => say('Twice')))", "Twice"),
         ("setTimeout(() => say('Queued'))", "Queued"),
         (
             "fetch('/_delay?ms=300').then(() => fetch('/_delay?ms=100')).then(() => requestAnimationFrame(() => say('Fetched')))",
