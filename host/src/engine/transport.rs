@@ -193,10 +193,11 @@ impl Connection {
                 waiter.send(answer).ok();
             }
             Ok(Incoming { method: Some(method), session_id: session, params: Some(params), .. }) => {
-                tracing::trace!(method, session, "event {:.400}", params.get());
+                // Never the params: they hold what pages send, secrets included.
+                tracing::trace!(method, session, "event");
                 on_event(Notice { method, session, params });
             }
-            _ => tracing::warn!("ignoring a malformed message: {text:.200}"),
+            _ => tracing::warn!(bytes = text.len(), "ignoring a malformed message"),
         }
     }
 }
