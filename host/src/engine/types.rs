@@ -36,13 +36,6 @@ pub struct Endpoint {
     pub download_folder: Option<PathBuf>,
 }
 
-impl Endpoint {
-    /// Whether no person can be using this browser, so that its focus is ours to move.
-    pub fn is_unattended(&self) -> bool {
-        self.download_folder.is_some()
-    }
-}
-
 /// A tab or a frame within one. On both engines a tab has the id of its top frame.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FrameId(Arc<str>);

@@ -119,6 +119,8 @@ fn a_person_keeps_their_focus_tabs_dialogs_and_downloads(engine: Engine) {
     mcp.ok("type", json!({"selector": "input", "text": "Grace"})).lacks("dialog");
     assert!(site.requests_to("/answer").is_empty());
     until("they have answered", || {
+        // Enter accepts once the dialog has the focus, which a click on its text gives it.
+        click_middle(&world);
         xdotool(&world, &["key", "Return"]).ok();
         !site.requests_to("/answer").is_empty()
     });

@@ -9,6 +9,7 @@ mod windows;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -31,7 +32,8 @@ pub struct Bidi {
     connection: Arc<Connection>,
     sink: Sink,
     capture: bool,
-    unattended: bool,
+    /// No person can be using the browser, so its focus is ours to move.
+    unattended: AtomicBool,
     /// Whether we opened the session, and so have to end it.
     owns_session: bool,
     /// Version and user agent.
@@ -59,12 +61,14 @@ struct Contexts {
 impl Bidi {
     pub async fn connect(endpoint: &Endpoint, sink: Sink) -> Result<Arc<Self>> {
         let (connection, inbox) = Connection::open(endpoint).await?;
-        let bidi = Arc::new(Self {
+        let owns_session = endpoint.url.trim_end_matches('/').ends_with("/session");
+ let bidi = Arc::new(Self {
             connection,
             sink,
             capture: endpoint.capture,
-            unattended: endpoint.is_unattended(),
-            owns_session: endpoint.url.trim_end_matches('/').ends_with("/session"),
+            // A WebDriver server starts a browser for us alone.
+ unattended: AtomicBool::new(endpoint.download_folder.is_some() || !owns_session),
+            owns_session,
             identity: OnceLock::new(),
             contexts: Mutex::default(),
             detached_opener: DetachedOpener::default(),
@@ -96,11 +100,16 @@ impl Bidi {
         self.connection.send(None, method, params)
     }
 
+    fn is_unattended(&self) -> bool {
+        self.unattended.load(Relaxed)
+    }
+
     async fn new_session(&self) -> Result<(String, String)> {
         let wanted = json!({"capabilities": {"alwaysMatch": {"unhandledPromptBehavior": {"default": "ignore"}}}});
         match self.send("session.new", wanted).await {
             Ok(session) => {
                 let given = &session["capabilities"];
+ self.unattended.fetch_or(given["moz:headless"] == true, Relaxed);
                 Ok((given.text("browserVersion").into(), given.text("userAgent").into()))
             }
             Err(Fault::Refused { message, .. }) if message.contains("Maximum number of active sessions") => {
@@ -209,9 +218,9 @@ impl Engine for Bidi {
     async fn open_tab(&self) -> Result<TabId> {
         self.detached_opener.take();
         // Not a window, which would take the keyboard from a person.
-        let params = json!({"type": "tab", "background": !self.unattended});
+        let params = json!({"type": "tab", "background": !self.is_unattended()});
         let tab = TabId::from(self.send("browsingContext.create", params).await?.text("context"));
-        self.contexts.lock().active = self.unattended.then(|| tab.clone());
+        self.contexts.lock().active = self.is_unattended().then(|| tab.clone());
         Ok(tab)
     }
 
@@ -234,12 +243,12 @@ impl Engine for Bidi {
 
     async fn activate(&self, tab: &TabId) -> Result<()> {
         self.select(tab).await?;
-        if self.unattended { Ok(()) } else { self.raise_window_of(tab).await }
+        if self.is_unattended() { Ok(()) } else { self.raise_window_of(tab).await }
     }
 
     async fn focus(&self, tab: &TabId) -> Result<()> {
         let is_selected = self.contexts.lock().active.as_ref() == Some(tab);
-        if is_selected || !self.unattended && self.shows_a_persons_tab().await? {
+        if is_selected || !self.is_unattended() && self.shows_a_persons_tab().await? {
             Ok(())
         } else {
             self.select(tab).await

@@ -55,8 +55,8 @@ function nextChange(ms) {
   }).then(nextFrame);
 }
 
-/** Whether the page has changed, or a field has, since the host last asked. */
-let reacted = false;
+/** Whether the page has changed, or a field has, since the host last asked. A new document counts. */
+let reacted = true;
 
 /**
  * Waits until a frame passes in which nothing new changes. A clock or spinner changes the same node again.

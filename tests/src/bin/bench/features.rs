@@ -2,9 +2,8 @@
 
 use browser_control_tests::{Engine, Site, Value, World, json};
 
-use crate::{Samples, print_header, print_row};
+use crate::{Samples, TURNS, print_header, print_row};
 
-const TURNS: usize = 9;
 const LARGE_ROWS: usize = 3000;
 
 const CONTROLS: &str = "<title>Bench</title><p id=said></p><script>n = 0; say = (what) => said.textContent = `${what} ${++n}`;

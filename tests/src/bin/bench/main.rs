@@ -10,7 +10,7 @@ mod steps;
 use std::time::Instant;
 
 /// Timed turns for each figure, after one that warms up.
-const TURNS: usize = 15;
+const TURNS: usize = 9;
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).collect();
