@@ -62,12 +62,12 @@ impl Bidi {
     pub async fn connect(endpoint: &Endpoint, sink: Sink) -> Result<Arc<Self>> {
         let (connection, inbox) = Connection::open(endpoint).await?;
         let owns_session = endpoint.url.trim_end_matches('/').ends_with("/session");
- let bidi = Arc::new(Self {
+        let bidi = Arc::new(Self {
             connection,
             sink,
             capture: endpoint.capture,
             // A WebDriver server starts a browser for us alone.
- unattended: AtomicBool::new(endpoint.download_folder.is_some() || !owns_session),
+            unattended: AtomicBool::new(endpoint.download_folder.is_some() || !owns_session),
             owns_session,
             identity: OnceLock::new(),
             contexts: Mutex::default(),
@@ -89,7 +89,7 @@ impl Bidi {
         let mut events = vec!["browsingContext", "input"];
         events.extend(bidi.capture.then_some(["log", "network"]).into_iter().flatten());
         bidi.send("session.subscribe", json!({"events": events})).await?;
-        if bidi.unattended && bidi.capture {
+        if bidi.is_unattended() && bidi.capture {
             // Otherwise a server that asks for a login gets a prompt that nobody sees, and the page waits for ever.
             bidi.connection.tell(None, "network.addIntercept", json!({"phases": ["authRequired"]}));
         }
@@ -109,7 +109,7 @@ impl Bidi {
         match self.send("session.new", wanted).await {
             Ok(session) => {
                 let given = &session["capabilities"];
- self.unattended.fetch_or(given["moz:headless"] == true, Relaxed);
+                self.unattended.fetch_or(given["moz:headless"] == true, Relaxed);
                 Ok((given.text("browserVersion").into(), given.text("userAgent").into()))
             }
             Err(Fault::Refused { message, .. }) if message.contains("Maximum number of active sessions") => {
