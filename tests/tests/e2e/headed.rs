@@ -54,8 +54,22 @@ fn turn_to_editor(world: &World) {
 fn click_middle(world: &World) {
     let geometry = xdotool(world, &["getactivewindow", "getwindowgeometry", "--shell"]).ok();
     let half = |side: &str| (geometry.capture(&format!(r"{side}=(\d+)")).parse::<u32>().unwrap() / 2).to_string();
-    xdotool(world, &["getactivewindow", "mousemove", "--window", "%1", &half("WIDTH"), &half("HEIGHT"), "click", "1"])
-        .ok();
+    xdotool(
+        world,
+        &[
+            "getactivewindow",
+            "mousemove",
+            "--window",
+            "%1",
+            &half("WIDTH"),
+            &half("HEIGHT"),
+            "click",
+            "1",
+            "sleep",
+            "1",
+        ],
+    )
+    .ok();
 }
 
 fn a_person_keeps_their_focus_tabs_dialogs_and_downloads(engine: Engine) {
@@ -63,8 +77,8 @@ fn a_person_keeps_their_focus_tabs_dialogs_and_downloads(engine: Engine) {
     let _desktop = Desktop::new(&mut world);
     std::fs::create_dir(world.home.join("Downloads")).unwrap();
     let theirs = site.page(
-        "<title>Theirs</title><body style=height:99vh onclick=\"onclick = null; fetch('/asked'); fetch('/answer?' + confirm('Sure?'));
-         location = '/_download?name=theirs.zip&body=theirs'\">",
+        "<title>Theirs</title><body style=height:99vh onclick=\"onclick = null; fetch('/asked'); fetch('/answer?' + confirm('Sure?'))
+         .then(() => location = '/_download?name=theirs.zip&body=theirs')\">",
     );
     let ours = site.page(
         "<title>Ours</title><input aria-label=Name><a href='/_download?name=ours.zip&body=ours'>Get</a>
@@ -119,8 +133,6 @@ fn a_person_keeps_their_focus_tabs_dialogs_and_downloads(engine: Engine) {
     mcp.ok("type", json!({"selector": "input", "text": "Grace"})).lacks("dialog");
     assert!(site.requests_to("/answer").is_empty());
     until("they have answered", || {
-        // Enter accepts once the dialog has the focus, which a click on its text gives it.
-        click_middle(&world);
         xdotool(&world, &["key", "Return"]).ok();
         !site.requests_to("/answer").is_empty()
     });

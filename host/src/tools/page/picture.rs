@@ -18,7 +18,7 @@ const INK: Rgb<u8> = Rgb([255, 255, 255]);
 const TOLERANCE: u8 = 16;
 /// The digits, then "e", each as five rows of three pixels: one octal digit a row.
 const GLYPHS: [u16; 11] =
-    [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717, 0o25743];
+    [0o75557, 0o26227, 0o71747, 0o71717, 0o55711, 0o74717, 0o74757, 0o71111, 0o75757, 0o75717, 0o75747];
 const GLYPH_SCALE: i64 = 2;
 
 pub struct Picture(RgbImage);
