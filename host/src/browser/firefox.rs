@@ -44,8 +44,6 @@ pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, p
 fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value)> {
     const MOUSE_WITH_HOVER: u8 = 6;
     vec![
-        // As in a headless Chromium, so that pages are equally wide in both.
-        ("layout.testing.scrollbars.always-hidden", json!(headless)),
         // Any connection to Marionette ends the BiDi session, so pages must not be able to make one.
         ("marionette.port", json!(marionette_port)),
         ("network.security.ports.banned", json!(marionette_port.to_string())),

@@ -121,7 +121,8 @@ fn delete_user(agent: &mut Agent, django: &Server) {
 
 fn explain_failure(agent: &mut Agent, swagger: &Site) {
     agent.call("navigate", json!({"url": swagger.origin}));
-    agent.call("click", json!({"ref": agent.ref_of("button \"post")}));
+    // The operation's content comes after a timer.
+    agent.call("click", json!({"ref": agent.ref_of("button \"post"), "expect": "role=tab"}));
     agent.call("click", json!({"ref": agent.ref_of("button \"Try it out\"")}));
     agent.call("click", json!({"ref": agent.ref_of("button \"Execute\"")})).has("POST /orders 500").has(API_FAILURE);
     assert_eq!(swagger.requests_to("/orders").len(), 1);

@@ -71,7 +71,8 @@ fn screenshots(agent: &mut Agent) {
     agent.ok("take_screenshot", json!({"selector": "#red", "save_to": "red.png"}));
     let red = picture(agent, "red.png");
     assert_eq!((red.dimensions(), red.pixels().all(|pixel| pixel.0 == [255, 0, 0])), ((50, 30), true));
-    agent.says("take_screenshot", json!({"full_page": true}), "^1280x");
+    let layout_width = agent.eval("document.documentElement.clientWidth");
+    agent.says("take_screenshot", json!({"full_page": true}), &format!("^{layout_width}x"));
     agent.ok("take_screenshot", json!({"full_page": true, "max_width": 200, "save_to": "small.jpg"}));
     assert_eq!(picture(agent, "small.jpg").width(), 200);
     assert!(fs::read(agent.path("small.jpg")).unwrap().starts_with(&[0xff, 0xd8]));
