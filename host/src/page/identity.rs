@@ -72,10 +72,10 @@ impl Index {
 
     pub fn identity(&self, id: NodeId) -> Option<Identity> {
         let at = *self.by_id.get(&id)?;
-        let Facts { role, name, .. } = self.facts(at);
+        let (role, name) = (&self.facts(at).role, name_of(self.facts(at)));
         let length = if self.twins_of(at).len() > 1 { self.key_length(at) } else { LONE_KEY_TEXTS };
         let key = self.texts(self.row(at), at).take(length).map(Into::into).collect();
-        Some(Identity { role: role.clone(), name: name.clone(), key, keyed: self.is_keyed(at) })
+        Some(Identity { role: role.clone(), name: name.into(), key, keyed: self.is_keyed(at) })
     }
 
     /// Whether the node `id` is what `identity` describes.
@@ -94,7 +94,7 @@ impl Index {
         self.slots.push(Slot { node: node.clone(), parent, end: at });
         if node.facts.id != 0 {
             self.by_id.insert(node.facts.id, at);
-            self.twins.entry(self.hash(&node.facts.role, &node.facts.name)).or_default().push(at);
+            self.twins.entry(self.hash(&node.facts.role, name_of(&node.facts))).or_default().push(at);
         }
         node.children.iter().for_each(|child| self.add(child, Some(at)));
         self.slots[at].end = self.slots.len();
@@ -109,7 +109,7 @@ impl Index {
     }
 
     fn twins_of(&self, at: usize) -> &[usize] {
-        self.twins.get(&self.hash(&self.facts(at).role, &self.facts(at).name)).map_or(&[], Vec::as_slice)
+        self.twins.get(&self.hash(&self.facts(at).role, name_of(self.facts(at)))).map_or(&[], Vec::as_slice)
     }
 
     fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -127,7 +127,7 @@ impl Index {
     fn fits(&self, at: usize, identity: &Identity) -> bool {
         let facts = self.facts(at);
         let starts_with_key = |scope| self.texts(scope, at).take(identity.key.len()).eq(&identity.key);
-        (&facts.role, &facts.name) == (&identity.role, &identity.name)
+        (&facts.role, name_of(facts)) == (&identity.role, &identity.name)
             && (!(identity.keyed || self.twins_of(at).len() > 1) || self.scopes(at).any(starts_with_key))
     }
 
@@ -168,7 +168,7 @@ impl Index {
 
     /// The fewest texts that tell as many of the node's twins apart as any number does.
     fn key_length(&self, at: usize) -> usize {
-        let group = self.hash(&self.facts(at).role, &self.facts(at).name);
+        let group = self.hash(&self.facts(at).role, name_of(self.facts(at)));
         *self.key_lengths.lock().entry(group).or_insert_with(|| {
             let key = |&twin: &usize| self.texts(self.row(twin), twin).take(MAX_KEY_TEXTS).collect::<Vec<_>>();
             let keys: Vec<_> = self.twins_of(at).iter().map(key).collect();
@@ -189,6 +189,14 @@ impl Identity {
             element
         }
     }
+}
+
+/// A field without a name is known by the hint that is shown in its place. That of other elements may be a class,
+/// which changes with their state.
+fn name_of(facts: &Facts) -> &str {
+    let is_unnamed_field =
+        facts.name.is_empty() && matches!(facts.role.as_str(), "textbox" | "searchbox" | "spinbutton");
+    facts.attribute("hint").filter(|_| is_unnamed_field).unwrap_or(&facts.name)
 }
 
 /// `role "name"`, or the node's first text where it has no name.

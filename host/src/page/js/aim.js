@@ -93,6 +93,7 @@ function isDisabled(target) {
 function aim(id, needs) {
   const target = element(id);
   if (needs.enabled && isDisabled(target)) throw new Failure("Disabled", "is disabled");
+  if (target instanceof HTMLAreaElement) return aimAtArea(target);
   const surfaces = surfacesOf(target).filter(isShown);
   if (!surfaces.length) throw new Failure("NotVisible", "is not visible");
   /** @type {Element | null} */
@@ -115,6 +116,27 @@ function aim(id, needs) {
   if (!cover && needs.keyboard) return { points: [{ x: 0, y: 0 }], scrolled: false, obstacle: [] };
   if (!cover) throw new Failure("NotVisible", "has no area inside the viewport, even after scrolling");
   return blockedBy(cover, target);
+}
+
+/**
+ * An area of an image map has no box. The point is the middle of its shape, and the guard sees whether that was in it.
+ * @param {HTMLAreaElement} area
+ * @returns {Aim}
+ */
+function aimAtArea(area) {
+  const usemap = `#${area.closest("map")?.name}`;
+  const image = selectAll(document, "img[usemap]").find((img) => attributeOf(img, "usemap") === usemap && isShown(img));
+  if (!image) throw new Failure("NotVisible", "is not visible");
+  bringIntoView(image, "nearest");
+  const box = boxOf(image);
+  const numbers = area.coords.match(/-?[\d.]+/g)?.map(Number) ?? [box.width / 2, box.height / 2];
+  const corners = /^circ/i.test(area.shape) ? numbers.slice(0, 2) : numbers;
+  /** @param {number} axis */
+  const middle = (axis) => corners.reduce((sum, n, index) => sum + (index % 2 === axis ? n : 0), 0) / (corners.length / 2);
+  const point = { x: Math.floor(box.left + middle(0)), y: Math.floor(box.top + middle(1)) };
+  const hit = elementAt(point);
+  if (!hit) throw new Failure("NotVisible", "is outside the viewport");
+  return hit === area || hit === image ? { points: [point], scrolled: true, obstacle: [] } : blockedBy(hit, image);
 }
 
 /**

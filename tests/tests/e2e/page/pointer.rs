@@ -27,6 +27,9 @@ fn clicks_find_a_point_that_hits(agent: &mut Agent) {
         "<label><input type=checkbox aria-label=Go style='position:absolute;width:0;height:0;opacity:0' onchange=hit()>I <a href=# onclick=miss()>agree to all the terms</a></label>",
         // Slotted into a closed shadow root.
         "<x-b><template shadowrootmode=closed><button onclick=hit()><slot></slot></button></template>Go</x-b>",
+        // An area of an image map.
+        "<img usemap=#m width=90 height=90 alt=Plan src='data:image/svg+xml,<svg xmlns=\"http://www.w3.org/2000/svg\"/>' onclick='event.target == this && miss()'>
+         <map name=m><area alt=Go shape=circle coords=70,70,10 href=# onclick='hit(); return false'></map>",
         // Deep in a scrolling pane.
         "<div style='height:100px;width:200px;overflow:auto'><div style='margin:900px'><button onclick=hit()>Go</button></div></div>",
         // The page stops every event at the window.

@@ -41,6 +41,11 @@ fn a_ref_follows_its_data(agent: &mut Agent) {
         r#"^StaleRef: .*"Delete draft".*now shows button "Delete account" \[ref="#,
     );
     assert_eq!(agent.eval("n"), json!(3));
+
+    let page = agent.open("<p id=clock>1 s</p><input name=city><input name=street>");
+    let city = browser_control_tests::Text(page).ref_of("city");
+    agent.eval("clock.textContent = '2 s'");
+    agent.ok("type", json!({"ref": city, "text": "Oslo"}));
 }
 
 fn a_ref_belongs_to_its_page(agent: &mut Agent) {
