@@ -39,6 +39,8 @@ pub(super) fn firefox_preferences(proxy_port: u16) -> Vec<(&'static str, Value)>
         // Without the proxy there is no network.
         ("network.proxy.allow_bypass", json!(false)),
         ("network.proxy.failover_direct", json!(false)),
+        // After one socket has failed, the next to that host would be held back, and refused too late for its reply.
+        ("network.websocket.delay-failed-reconnects", json!(false)),
         ("network.dns.disablePrefetch", json!(true)),
         ("network.dns.prefetch_via_proxy", json!(false)),
         ("network.trr.mode", json!(OFF_BY_CHOICE)),

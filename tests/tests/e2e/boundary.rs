@@ -59,7 +59,9 @@ fn no_route_leads_outside(engine: Engine) {
 
     mcp.open(&outside.page(&site, &outside.origin));
     let refused = |path| format!("GET {} failed: {BLOCKED}", out(path));
-    for (button, path) in [("text=Fetch", "clicked"), ("text=Socket", "clicked"), ("text=Popup", "popup")] {
+    // Firefox would put off each socket for longer than the one that failed before it.
+    let sockets = [("text=Socket", "clicked"); 3];
+    for (button, path) in [&[("text=Fetch", "clicked")], &sockets[..], &[("text=Popup", "popup")]].concat() {
         let reply = mcp.ok("click", json!({"selector": button}));
         assert_eq!(reply.has(&refused(path)).lines().count(), 2, "{reply}");
     }
