@@ -11,6 +11,8 @@ interface PageHost {
    * always checked; others once, and only while they are few. If one turns up, the document is read again.
    */
   suspect(element: Element, likely: boolean): void;
+  /** Resolves after the next frame and the timers that were due by then, or after 60 ms if no frame comes. */
+  nextFrame(): Promise<void>;
   /** An error that reaches the caller with this kind, such as `NotEditable`. Throw it. */
   failure(kind: string, message: string): Error;
   /** Aborted when the host replaces this library. Observers and listeners should end with it. */

@@ -62,6 +62,12 @@ async fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     if let Some(explained) = declare::explain(&arguments).await? {
         return Ok(explained);
     }
+    // Most commands are tools, and describing all the others to the parser would take a fifth of their time.
+    if let Ok(matches) = options::root().allow_external_subcommands(true).try_get_matches_from(&arguments)
+        && let Some(name) = matches.subcommand_name().filter(|name| !tools::COMMAND_NAMES.contains(name))
+    {
+        return run_tool(&arguments, name).await;
+    }
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) if cli.agent_instructions => {
             let after_front_matter = SKILL.splitn(3, "---\n").last().unwrap_or(SKILL);
@@ -148,7 +154,7 @@ mod tests {
         }
         own.debug_assert();
         options::root()
-            .subcommands(tools::native().iter().filter(|tool| tool.set <= ToolSet::All).map(generated::command))
+            .subcommands(tools::native().filter(|tool| tool.set <= ToolSet::All).map(generated::command))
             .debug_assert();
     }
 

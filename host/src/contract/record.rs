@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::page::Ref;
 use crate::session::Provenance;
 use crate::tools::definition::Arguments;
-use crate::tools::page::parse_url;
 use crate::tools::short_name;
+use crate::tools::values::parse_url;
 
 /// The arguments that say what is acted on, and their names in the target.
 const TARGET_ARGUMENTS: [(&str, &str); 11] = [

@@ -40,8 +40,7 @@ struct Daemon {
 /// Runs as the daemon, unless another already does. The line on standard output tells the starter how that went.
 pub async fn run(data_folder: &Path) -> Result<()> {
     let build = Build::current();
-    // rustls chooses none by itself if the build holds two.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+
     let opened = open(data_folder).await;
     let _ = wire::line(&opened.as_ref().map(drop)).and_then(|line| io::stdout().write_all(&line));
     let Some((hub, listener, office)) = opened? else { return Ok(()) };

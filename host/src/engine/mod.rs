@@ -24,6 +24,7 @@ pub use self::emulation::{Emulation, Ruling, Viewport};
 pub use self::event::*;
 pub use self::json::without_lone_surrogates;
 pub use self::keys::{Chord, Key, Modifier};
+pub use self::transport::Connection;
 pub use self::types::*;
 use crate::error::Result;
 
@@ -43,15 +44,9 @@ pub async fn connect(endpoint: &Endpoint, sink: Sink) -> Result<Arc<dyn Engine>>
 #[async_trait]
 pub trait Engine: Send + Sync {
     fn kind(&self) -> EngineKind;
-    fn version(&self) -> &str;
-    fn user_agent(&self) -> &str;
+    fn connection(&self) -> &Connection;
     /// How long the event for something that a page has started may trail the answers to later commands.
     fn event_lag(&self) -> Duration;
-    fn is_connected(&self) -> bool;
-    /// Grows for as long as the browser says anything at all.
-    fn messages_heard(&self) -> u64;
-    /// Resolves when the connection has ended.
-    async fn closed(&self);
     /// Lets go of the browser, which keeps running.
     async fn end_session(&self);
     async fn close_browser(&self) -> Result<()>;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::io;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
 use futures_util::stream::SplitStream;
@@ -36,8 +36,16 @@ pub struct Connection {
     outgoing: mpsc::UnboundedSender<Message>,
     waiting: Mutex<HashMap<u64, oneshot::Sender<Answer>>>,
     next_id: AtomicU64,
-    pub heard: AtomicU64,
+    heard: AtomicU64,
     ended: CancellationToken,
+    identity: OnceLock<Identity>,
+}
+
+/// The browser at the other end.
+#[derive(Default)]
+pub struct Identity {
+    pub version: String,
+    pub user_agent: String,
 }
 
 /// The receiving half. Nothing is read until it is started.
@@ -90,7 +98,7 @@ pub enum Fault {
 }
 
 impl Connection {
-    pub async fn open(endpoint: &Endpoint) -> Result<(Arc<Self>, Inbox)> {
+    pub(super) async fn open(endpoint: &Endpoint) -> Result<(Arc<Self>, Inbox)> {
         let socket = handshake(endpoint)
             .await
             .map_err(|cause| Kind::BrowserGone.error(format!("cannot connect to the browser: {cause}")))?;
@@ -117,13 +125,14 @@ impl Connection {
             next_id: AtomicU64::new(1),
             heard: AtomicU64::new(0),
             ended,
+            identity: OnceLock::new(),
         });
         let acknowledge_with_pong = endpoint.engine == EngineKind::Firefox && !cfg!(target_os = "linux");
         Ok((connection.clone(), Inbox { connection, stream, acknowledge_with_pong }))
     }
 
     /// Sends the command now, so commands go out in the order of these calls whether or not they are awaited.
-    pub fn send(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) -> Pending {
+    pub(super) fn send(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) -> Pending {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Command<'a> {
@@ -145,8 +154,21 @@ impl Connection {
     }
 
     /// Sends a command whose answer does not matter.
-    pub fn tell(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) {
+    pub(super) fn tell(self: &Arc<Self>, session: Option<&str>, method: &str, params: Value) {
         drop(self.send(session, method, params));
+    }
+
+    pub(super) fn introduce(&self, identity: Identity) {
+        self.identity.get_or_init(|| identity);
+    }
+
+    pub fn identity(&self) -> &Identity {
+        self.identity.get_or_init(Identity::default)
+    }
+
+    /// Grows for as long as the browser says anything at all.
+    pub fn messages_heard(&self) -> u64 {
+        self.heard.load(Ordering::Relaxed)
     }
 
     pub fn is_open(&self) -> bool {
@@ -157,7 +179,7 @@ impl Connection {
         self.ended.cancelled().await;
     }
 
-    pub fn close(&self) {
+    pub(super) fn close(&self) {
         self.ended.cancel();
     }
 

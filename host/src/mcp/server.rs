@@ -140,7 +140,7 @@ impl ServerHandler for Server {
         let settings = self.link().clone().attended().await;
         // Clients hide why a list failed, but show a call's error. So without a daemon there are still tools to call.
         let listings = self.link().client.list_tools(&settings).await.unwrap_or_else(|_| {
-            tools::native().iter().filter(|tool| tool.set <= settings.tools).cloned().map(Listing::from).collect()
+            tools::native().filter(|tool| tool.set <= settings.tools).cloned().map(Listing::from).collect()
         });
         Ok(ListToolsResult::with_all_items(listings.into_iter().map(described).collect()))
     }

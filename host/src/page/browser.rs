@@ -81,11 +81,11 @@ impl Browser {
     }
 
     pub fn is_connected(&self) -> bool {
-        self.engine.is_connected()
+        self.engine.connection().is_open()
     }
 
     pub async fn closed(&self) {
-        self.engine.closed().await;
+        self.engine.connection().closed().await;
     }
 
     pub async fn open_tab(self: &Arc<Self>) -> Result<Arc<Tab>> {

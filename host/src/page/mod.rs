@@ -14,6 +14,7 @@ mod emulation;
 mod evaluate;
 mod file_rules;
 mod forms;
+mod happenings;
 mod identity;
 mod keyboard;
 mod locate;

@@ -168,8 +168,6 @@ impl NetworkLog {
             }
             // Chromium loads its error page under the failed request's id.
             NetworkEvent::Ended { .. } if matches!(exchange.progress, Progress::Failed(_)) => {}
-            // What Chromium finishes loading then is its own error page.
-            NetworkEvent::Ended { .. } if matches!(exchange.progress, Progress::Failed(_)) => {}
             NetworkEvent::Ended { bytes } => exchange.end(Progress::Finished { bytes }),
             // The server did answer; the page just did not read the rest.
             NetworkEvent::Failed { reason } if exchange.response.is_some() && (reason == ABORTED || had_failed) => {

@@ -79,11 +79,11 @@ impl Session {
 pub async fn answered<T>(browser: &Browser, command: impl Future<Output = Result<T>>) -> Result<T> {
     let (mut command, started) = (std::pin::pin!(command), Instant::now());
     loop {
-        let heard = browser.engine().messages_heard();
+        let heard = browser.engine().connection().messages_heard();
         if let Ok(outcome) = tokio::time::timeout(BROWSER_PATIENCE, &mut command).await {
             return outcome;
         }
-        if browser.engine().messages_heard() == heard || started.elapsed() >= BUSY_BROWSER_PATIENCE {
+        if browser.engine().connection().messages_heard() == heard || started.elapsed() >= BUSY_BROWSER_PATIENCE {
             let seconds = started.elapsed().as_secs();
             fail!(BrowserHung, "the browser gave no answer in {seconds} s; `browser-control stop` ends it");
         }

@@ -25,7 +25,7 @@ pub trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
     const POSITIONALS: &[&str] = &[];
 
     /// How long it may take, if no argument says.
-    const TIME_LIMIT: Option<Duration> = Some(super::page::READ_TIMEOUT);
+    const TIME_LIMIT: Option<Duration> = Some(crate::tools::values::READ_TIMEOUT);
     /// Defaults that `run` applies to absent arguments, as JSON. Stating them in the schema would cost a model tokens.
     const DEFAULTS: &str = "{}";
 
@@ -57,6 +57,19 @@ pub struct Tool {
     /// Checks the arguments' types without running anything.
     pub validate: fn(&Tool, &Arguments) -> Result<()>,
     pub handler: Handler,
+}
+
+/// A native tool whose schema has not been worked out yet. A command that calls one tool needs no other's.
+#[derive(Clone, Copy)]
+pub struct Native {
+    pub name: &'static str,
+    pub build: fn() -> Tool,
+}
+
+impl Native {
+    pub const fn of<D: Definition>() -> Self {
+        Self { name: D::NAME, build: Tool::of::<D> }
+    }
 }
 
 impl Tool {

@@ -6,13 +6,13 @@ pub mod http;
 pub mod page;
 pub mod plugin;
 pub mod record;
+pub mod values;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use futures_util::future::BoxFuture;
 
-use self::definition::{Arguments, Image, Reply, Tool, ToolSet};
-pub use self::page::page_tools;
+use self::definition::{Arguments, Image, Native, Reply, Tool, ToolSet};
 use crate::disk;
 use crate::error::{Result, fail};
 use crate::plugin::Plugins;
@@ -35,23 +35,32 @@ pub const ALIASES: &[(&str, &str)] = &[
     ("key", "press-key"),
 ];
 
-/// The tools that the host itself defines.
-pub fn native() -> &'static [Tool] {
-    static TOOLS: LazyLock<Vec<Tool>> =
-        LazyLock::new(|| [page_tools(), http::tools(), browser::tools(), vec![Tool::of::<record::Record>()]].concat());
-    &TOOLS
+/// The tools that the host itself defines, each built when it is first needed.
+static NATIVE: LazyLock<Vec<(Native, OnceLock<Tool>)>> = LazyLock::new(|| {
+    let all = [page::TOOLS, http::TOOLS, browser::TOOLS, &[Native::of::<record::Record>()]].concat();
+    all.into_iter().map(|native| (native, OnceLock::new())).collect()
+});
+
+pub fn native() -> impl Iterator<Item = &'static Tool> {
+    NATIVE.iter().map(|(native, built)| built.get_or_init(native.build))
+}
+
+/// `name` has no prefix.
+fn native_named(name: &str) -> Option<&'static Tool> {
+    let (native, built) = NATIVE.iter().find(|(native, _)| short_name(native.name) == name)?;
+    Some(built.get_or_init(native.build))
 }
 
 /// The native and plugin tools of a set.
 pub async fn catalog(plugins: &Plugins, set: ToolSet) -> Vec<Tool> {
     let offered = plugin::offer(plugins).await.tools.into_iter().map(Tool::from);
-    native().iter().cloned().chain(offered).filter(|tool| tool.set <= set).collect()
+    native().cloned().chain(offered).filter(|tool| tool.set <= set).collect()
 }
 
 /// A tool by any of its names: its own, its MCP name or its subcommand.
 pub async fn find(plugins: &Plugins, name: &str) -> Option<Tool> {
     let name = short_name(name).replace('-', "_");
-    match native().iter().find(|tool| short_name(&tool.name) == name) {
+    match native_named(&name) {
         Some(tool) => Some(tool.clone()),
         None => plugin::find(plugins, &name).await,
     }

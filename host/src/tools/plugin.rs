@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::{Arguments, Effect, Image, Reply, Tool, ToolSet, condense, defaults_of, parse};
-use super::page::{READ_TIMEOUT, TabChoice, parse_duration};
+use super::page::TabChoice;
 use crate::error::{Kind, Result, fail};
 use crate::page::{Element, Page};
 use crate::plugin::{Offer, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
 use crate::session::Call;
+use crate::tools::values::{READ_TIMEOUT, parse_duration};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
@@ -45,7 +46,7 @@ pub async fn losses(plugins: &Plugins) -> String {
 
 fn objection(ToolDescription { name, schema, .. }: &ToolDescription) -> Option<String> {
     let command = name.replace('_', "-");
-    let is_taken = super::native().iter().any(|tool| super::short_name(&tool.name) == name)
+    let is_taken = super::native_named(name).is_some()
         || super::COMMAND_NAMES.contains(&&*command)
         || super::ALIASES.iter().any(|(alias, _)| *alias == command);
     if is_taken {

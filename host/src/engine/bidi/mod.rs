@@ -5,12 +5,13 @@ mod events;
 mod input;
 mod network;
 mod script;
+mod session;
 mod windows;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -21,7 +22,7 @@ use serde_json::{Value, json};
 use super::event::failure_reason;
 use super::json::{Fields, decode_base64};
 use super::popups::DetachedOpener;
-use super::transport::{Connection, Fault, Pending};
+use super::transport::{Fault, Pending};
 use super::*;
 use crate::error::{Error, Kind, fail};
 
@@ -36,8 +37,6 @@ pub struct Bidi {
     unattended: AtomicBool,
     /// Whether we opened the session, and so have to end it.
     owns_session: bool,
-    /// Version and user agent.
-    identity: OnceLock<(String, String)>,
     contexts: Mutex<Contexts>,
     detached_opener: DetachedOpener,
 }
@@ -59,74 +58,12 @@ struct Contexts {
 }
 
 impl Bidi {
-    pub async fn connect(endpoint: &Endpoint, sink: Sink) -> Result<Arc<Self>> {
-        let (connection, inbox) = Connection::open(endpoint).await?;
-        let owns_session = endpoint.url.trim_end_matches('/').ends_with("/session");
-        let bidi = Arc::new(Self {
-            connection,
-            sink,
-            capture: endpoint.capture,
-            // A WebDriver server starts a browser for us alone.
-            unattended: AtomicBool::new(endpoint.download_folder.is_some() || !owns_session),
-            owns_session,
-            identity: OnceLock::new(),
-            contexts: Mutex::default(),
-            detached_opener: DetachedOpener::default(),
-        });
-        let listener = Arc::downgrade(&bidi);
-        inbox.start(move |notice| {
-            if let Some(bidi) = listener.upgrade() {
-                bidi.on_event(&notice);
-            }
-        });
-        let identity = if bidi.owns_session { bidi.new_session().await? } else { bidi.ask_identity().await? };
-        bidi.identity.get_or_init(|| identity);
-        if let Some(folder) = &endpoint.download_folder {
-            let behavior = json!({"downloadBehavior": {"type": "allowed", "destinationFolder": folder}});
-            bidi.connection.tell(None, "browser.setDownloadBehavior", behavior);
-        }
-        // For all tabs, since a popup's first load comes before we could subscribe to it.
-        let mut events = vec!["browsingContext", "input"];
-        events.extend(bidi.capture.then_some(["log", "network"]).into_iter().flatten());
-        bidi.send("session.subscribe", json!({"events": events})).await?;
-        if bidi.is_unattended() && bidi.capture {
-            // Otherwise a server that asks for a login gets a prompt that nobody sees, and the page waits for ever.
-            bidi.connection.tell(None, "network.addIntercept", json!({"phases": ["authRequired"]}));
-        }
-        Ok(bidi)
-    }
-
     fn send(&self, method: &str, params: Value) -> Pending {
         self.connection.send(None, method, params)
     }
 
     fn is_unattended(&self) -> bool {
         self.unattended.load(Relaxed)
-    }
-
-    async fn new_session(&self) -> Result<(String, String)> {
-        let wanted = json!({"capabilities": {"alwaysMatch": {"unhandledPromptBehavior": {"default": "ignore"}}}});
-        match self.send("session.new", wanted).await {
-            Ok(session) => {
-                let given = &session["capabilities"];
-                self.unattended.fetch_or(given["moz:headless"] == true, Relaxed);
-                Ok((given.text("browserVersion").into(), given.text("userAgent").into()))
-            }
-            Err(Fault::Refused { message, .. }) if message.contains("Maximum number of active sessions") => {
-                fail!(BidiLockBusy, "another program holds this Firefox's one BiDi session; end it there first")
-            }
-            Err(fault) => Err(fault.into()),
-        }
-    }
-
-    /// A session that someone else made does not repeat its capabilities.
-    async fn ask_identity(&self) -> Result<(String, String)> {
-        let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
-        let agent = self
-            .read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent")
-            .await
-            .unwrap_or_default();
-        Ok((agent.rsplit('/').next().unwrap_or_default().into(), agent))
     }
 
     async fn read(&self, frame: &FrameId, function: &str) -> Option<String> {
@@ -166,29 +103,13 @@ impl Engine for Bidi {
         EngineKind::Firefox
     }
 
-    fn version(&self) -> &str {
-        self.identity.get().map_or("", |(version, _)| version)
-    }
-
-    fn user_agent(&self) -> &str {
-        self.identity.get().map_or("", |(_, agent)| agent)
-    }
-
-    fn messages_heard(&self) -> u64 {
-        self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
+    fn connection(&self) -> &Connection {
+        &self.connection
     }
 
     /// The parent process reports a request only when it has consulted the cache.
     fn event_lag(&self) -> Duration {
         Duration::from_millis(60)
-    }
-
-    fn is_connected(&self) -> bool {
-        self.connection.is_open()
-    }
-
-    async fn closed(&self) {
-        self.connection.closed().await;
     }
 
     async fn end_session(&self) {

@@ -8,7 +8,7 @@ mod script;
 mod targets;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
@@ -18,7 +18,7 @@ use self::targets::Targets;
 use super::event::failure_reason;
 use super::json::{Fields, decode_base64};
 use super::popups::DetachedOpener;
-use super::transport::{Connection, Pending};
+use super::transport::{Identity, Pending};
 use super::*;
 use crate::error::fail;
 
@@ -27,8 +27,6 @@ pub struct Cdp {
     sink: Sink,
     capture: bool,
     download_folder: Option<PathBuf>,
-    /// Version and user agent.
-    identity: OnceLock<(String, String)>,
     targets: Mutex<Targets>,
     detached_opener: DetachedOpener,
 }
@@ -41,7 +39,6 @@ impl Cdp {
             sink,
             capture: endpoint.capture,
             download_folder: endpoint.download_folder.clone(),
-            identity: OnceLock::new(),
             targets: Mutex::default(),
             detached_opener: DetachedOpener::default(),
         });
@@ -64,7 +61,7 @@ impl Cdp {
             cdp.to_browser("Browser.setDownloadBehavior", downloads),
         )?;
         let number = version.text("product").rsplit('/').next().unwrap_or_default();
-        cdp.identity.get_or_init(|| (number.into(), version.text("userAgent").into()));
+        cdp.connection.introduce(Identity { version: number.into(), user_agent: version.text("userAgent").into() });
         Ok(cdp)
     }
 
@@ -99,29 +96,13 @@ impl Engine for Cdp {
         EngineKind::Chromium
     }
 
-    fn version(&self) -> &str {
-        self.identity.get().map_or("", |(version, _)| version)
-    }
-
-    fn user_agent(&self) -> &str {
-        self.identity.get().map_or("", |(_, agent)| agent)
-    }
-
-    fn messages_heard(&self) -> u64 {
-        self.connection.heard.load(std::sync::atomic::Ordering::Relaxed)
+    fn connection(&self) -> &Connection {
+        &self.connection
     }
 
     /// The page's own process sends both, in order.
     fn event_lag(&self) -> Duration {
         Duration::ZERO
-    }
-
-    fn is_connected(&self) -> bool {
-        self.connection.is_open()
-    }
-
-    async fn closed(&self) {
-        self.connection.closed().await;
     }
 
     async fn end_session(&self) {
@@ -298,7 +279,7 @@ impl Engine for Cdp {
     }
 
     async fn emulate(&self, tab: &TabId, before: &Emulation, after: &Emulation) -> Result<()> {
-        let commands = |settings| emulation::commands(settings, self.user_agent());
+        let commands = |settings| emulation::commands(settings, &self.connection.identity().user_agent);
         for command in super::emulation::changed(commands(before), commands(after)) {
             self.configure(tab, command).await?;
         }

@@ -137,6 +137,7 @@ function install(documentId, commands) {
     element,
     shadowRoot: shadowRootOf,
     suspect,
+    nextFrame,
     failure: (kind, message) => new Failure(kind, message),
     signal: lifetime.signal,
   };

@@ -4,8 +4,10 @@
 const FRAME_PATIENCE_MS = 60;
 const MAX_QUIET_ROUNDS = 4;
 const MAX_ANIMATION_MS = 600;
-/** Only an animation of these can end in something appearing or going. */
-const REVEALING = /opacity|transform|translate|scale|height|width|visibility|display/i;
+const HIDING = /visibility|display/i;
+const MOVING = /opacity|transform|translate|scale|height|width/i;
+/** As an arrow does when its section opens. */
+const ONLY_TURNS = /^transform:(none|rotateZ?\([^)]*\))$/;
 const LIVE_REGIONS = "[role=alert],[role=status],[role=log],[aria-live=polite],[aria-live=assertive],output";
 const MAX_RECORDS = 40;
 const MAX_FLASHES = 20;
@@ -57,6 +59,8 @@ function nextChange(ms) {
 
 /** Whether the page has changed, or a field has, since the host last asked. A new document counts. */
 let reacted = true;
+/** Whether the host has yet to look at this document. */
+let isUnread = true;
 
 /**
  * Waits until a frame passes in which nothing new changes. A clock or spinner changes the same node again.
@@ -90,14 +94,24 @@ async function quiet() {
   return answer;
 }
 
-/** @param {Animation} animation */
+/**
+ * Whether the page may show something else once the animation has ended. A snapshot knows nothing of opacity or
+ * position, but scripts wait for the end of a fade or a slide to add or remove things.
+ * @param {Animation} animation
+ */
 function mayReveal(animation) {
   const effect = /** @type {KeyframeEffect | null} */ (animation.effect);
   if (animation.playState !== "running" || !effect?.target || effect.pseudoElement) return false;
   if (!(Number(effect.getComputedTiming().endTime) <= MAX_ANIMATION_MS)) return false;
-  // Ripples and hover effects of a control reveal nothing.
-  if (!textOf(effect.target)?.trim() || matches(effect.target, CONTROLS)) return false;
-  return effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => REVEALING.test(property)));
+  const keyframes = effect.getKeyframes();
+  const properties = keyframes.flatMap((frame) => Object.keys(frame).filter((name) => !ONLY_TURNS.test(`${name}:${frame[name]}`)));
+  // The parts of a new page fade and slide in, and are all there already.
+  if (isUnread) return properties.some((name) => HIDING.test(name)) || keyframes.at(-1)?.opacity === "0";
+  if (!properties.some((name) => HIDING.test(name) || MOVING.test(name))) return false;
+  // Ripples and hover effects of a control reveal nothing. A dialog often waits for its backdrop.
+  if (matches(effect.target, CONTROLS)) return false;
+  const { width, height } = boxOf(effect.target);
+  return Boolean(textOf(effect.target)?.trim()) || width * height > (innerWidth * innerHeight) / 2;
 }
 
 /**
@@ -177,6 +191,6 @@ function news() {
   flashes.clear();
   passwordFields.clear();
   invalid = [];
-  submitAttempted = reacted = false;
+  submitAttempted = reacted = isUnread = false;
   return report;
 }

@@ -4,26 +4,24 @@ pub mod lifecycle;
 pub mod named_tabs;
 pub mod tabs;
 
-use super::definition::Tool;
+use super::definition::Native;
 
-pub fn tools() -> Vec<Tool> {
-    vec![
-        Tool::of::<tabs::List>(),
-        Tool::of::<tabs::New>(),
-        Tool::of::<tabs::Select>(),
-        Tool::of::<tabs::Close>(),
-        Tool::of::<tabs::Foreground>(),
-        Tool::of::<tabs::Targets>(),
-        Tool::of::<lifecycle::Start>(),
-        Tool::of::<lifecycle::Select>(),
-        Tool::of::<lifecycle::List>(),
-        Tool::of::<lifecycle::Show>(),
-        Tool::of::<lifecycle::Launch>(),
-        Tool::of::<lifecycle::Wait>(),
-        Tool::of::<lifecycle::Stop>(),
-        Tool::of::<lifecycle::Status>(),
-        Tool::of::<named_tabs::Open>(),
-        Tool::of::<named_tabs::List>(),
-        Tool::of::<named_tabs::Adopt>(),
-    ]
-}
+pub const TOOLS: &[Native] = &[
+    Native::of::<tabs::List>(),
+    Native::of::<tabs::New>(),
+    Native::of::<tabs::Select>(),
+    Native::of::<tabs::Close>(),
+    Native::of::<tabs::Foreground>(),
+    Native::of::<tabs::Targets>(),
+    Native::of::<lifecycle::Start>(),
+    Native::of::<lifecycle::Select>(),
+    Native::of::<lifecycle::List>(),
+    Native::of::<lifecycle::Show>(),
+    Native::of::<lifecycle::Launch>(),
+    Native::of::<lifecycle::Wait>(),
+    Native::of::<lifecycle::Stop>(),
+    Native::of::<lifecycle::Status>(),
+    Native::of::<named_tabs::Open>(),
+    Native::of::<named_tabs::List>(),
+    Native::of::<named_tabs::Adopt>(),
+];

@@ -11,7 +11,7 @@ use crate::engine::TabId;
 use crate::error::Result;
 use crate::session::{Call, Tabs};
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
-use crate::tools::page::READ_TIMEOUT;
+use crate::tools::values::READ_TIMEOUT;
 
 /// The `tab open` command.
 #[derive(Deserialize, JsonSchema)]

@@ -12,7 +12,8 @@ use crate::engine::{TabId, TabInfo};
 use crate::error::{Result, fail};
 use crate::session::{Call, Tabs, answered};
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
-use crate::tools::page::{READ_TIMEOUT, TabChoice, parse_duration, parse_regex, parse_url};
+use crate::tools::page::TabChoice;
+use crate::tools::values::{READ_TIMEOUT, parse_duration, parse_regex, parse_url, yes};
 
 /// List the tabs. `active` marks the current one.
 #[derive(Deserialize, JsonSchema)]
@@ -149,10 +150,6 @@ pub struct Foreground {
     all: bool,
     #[serde(flatten)]
     choice: TabChoice,
-}
-
-fn yes() -> bool {
-    true
 }
 
 fn an_hour() -> String {

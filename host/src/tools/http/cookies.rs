@@ -12,7 +12,7 @@ use crate::engine::Cookie;
 use crate::error::{Kind, Result, fail};
 use crate::session::{Call, answered};
 use crate::tools::definition::{Definition, Effect, Reply};
-use crate::tools::page::parse_regex;
+use crate::tools::values::parse_regex;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(20);
 

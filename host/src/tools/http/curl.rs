@@ -144,7 +144,11 @@ impl Identity {
         };
         let engine = tabs.browser.engine();
         let cookies = netscape(&answered(&tabs.browser, engine.cookies()).await?);
-        Ok(Self { cookies, user_agent: engine.user_agent().into(), page: tab.map(|tab| tab.url()) })
+        Ok(Self {
+            cookies,
+            user_agent: engine.connection().identity().user_agent.clone(),
+            page: tab.map(|tab| tab.url()),
+        })
     }
 
     pub fn curl(environment: &Environment) -> Result<Command> {

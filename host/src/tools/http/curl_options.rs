@@ -8,7 +8,7 @@ use url::Url;
 use crate::disk::failed;
 use crate::error::{Kind, Result, fail};
 use crate::session::Files;
-use crate::tools::page::parse_url;
+use crate::tools::values::parse_url;
 
 /// Before all others. `-q` keeps `.curlrc` out, and only counts in first place.
 pub(super) const FIXED: &[&str] = &[

@@ -16,7 +16,8 @@ use crate::error::{Kind, Result, fail};
 use crate::page::Tab;
 use crate::session::{Call, Front};
 use crate::tools::definition::{Definition, Effect, Reply};
-use crate::tools::page::{TabChoice, parse_duration, parse_url};
+use crate::tools::page::TabChoice;
+use crate::tools::values::{parse_duration, parse_url};
 
 const MAX_SHELL_BYTES: usize = 128 << 20;
 /// Lets the page report its own timeout before ours takes it for hung.

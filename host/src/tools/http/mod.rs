@@ -6,17 +6,15 @@ mod curl_options;
 mod fetch;
 
 pub use self::curl_options::curl_urls;
-use super::definition::Tool;
+use super::definition::Native;
 
 /// The largest body that a model is given.
 const MAX_REPLY_BYTES: usize = 8 << 20;
 
-pub fn tools() -> Vec<Tool> {
-    vec![
-        Tool::of::<fetch::Fetch>(),
-        Tool::of::<curl::Curl>(),
-        Tool::of::<curl::GetIdentity>(),
-        Tool::of::<cookies::Cookies>(),
-        Tool::of::<cookies::WaitForCookie>(),
-    ]
-}
+pub const TOOLS: &[Native] = &[
+    Native::of::<fetch::Fetch>(),
+    Native::of::<curl::Curl>(),
+    Native::of::<curl::GetIdentity>(),
+    Native::of::<cookies::Cookies>(),
+    Native::of::<cookies::WaitForCookie>(),
+];

@@ -4,12 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ListFormat, READ_TIMEOUT, TabChoice, epoch_ms, latest, number, parse_regex};
+use super::TabChoice;
+use super::listing::{Listing, epoch_ms};
 use crate::error::Result;
 use crate::page::text::{clip, inert, relative_url};
 use crate::page::{ConsoleEntry, LoggedEntry};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply};
+use crate::tools::values::{READ_TIMEOUT, parse_regex};
 
 const MAX_LINE_CHARS: usize = 2000;
 
@@ -20,19 +22,15 @@ pub struct ConsoleMessages {
     pattern: Option<String>,
     #[serde(default)]
     only_errors: bool,
-    #[serde(default = "number::<100>")]
-    limit: u64,
-    /// Empty the list afterwards
-    #[serde(default)]
-    clear: bool,
-    format: Option<ListFormat>,
+    #[serde(flatten)]
+    listing: Listing,
     #[serde(flatten)]
     place: TabChoice,
 }
 
 impl Definition for ConsoleMessages {
     const NAME: &str = "browser_console_messages";
-    const DEFAULTS: &str = r#"{"format": "text"}"#;
+    const DEFAULTS: &str = Listing::DEFAULTS;
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -40,7 +38,7 @@ impl Definition for ConsoleMessages {
         let page = self.place.page(call, READ_TIMEOUT).await?;
         let (mut all, dropped) = (page.console().await?, page.console_dropped());
         let buffered = all.len();
-        if let Some(last) = all.last().filter(|_| self.clear) {
+        if let Some(last) = all.last().filter(|_| self.listing.clear) {
             page.clear_console(last.sequence);
         }
         all.retain(|LoggedEntry { entry, .. }| {
@@ -49,10 +47,10 @@ impl Definition for ConsoleMessages {
             };
             (!self.only_errors || entry.level == "error") && pattern.as_ref().is_none_or(is_match)
         });
-        let (shown, earlier) = latest(all, self.limit);
+        let (shown, earlier) = self.listing.latest(all);
         let entries: Vec<_> = shown.iter().map(as_json).collect();
         let data = json!({"target_id": page.tab().id, "page_url": page.secrets().mask_url(&page.url()), "entries": entries, "lost_events": 0, "matched": shown.len() + earlier, "buffered": buffered, "evicted": dropped});
-        if self.format == Some(ListFormat::Json) {
+        if self.listing.wants_json() {
             return Ok(Reply::json(data));
         }
         let base = page.url();

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Origin;
 
+use super::TabChoice;
 use super::route::parse_headers;
-use super::{READ_TIMEOUT, TabChoice, parse_url};
 use crate::engine::{Emulation, EngineKind, Viewport};
 use crate::error::{Kind, Result, fail};
 use crate::page::Page;
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::{READ_TIMEOUT, parse_url};
 
 const MAX_SIDE: u32 = 10_000;
 

@@ -5,11 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Acting, ElementChoice, READ_TIMEOUT, TabChoice, act};
+use super::{Acting, ElementChoice, TabChoice, act};
 use crate::error::Result;
 use crate::page::{Download, DownloadState};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply};
+use crate::tools::values::READ_TIMEOUT;
 
 /// Give files to a file input, to whatever opens a file chooser, or to the chooser that is open.
 #[derive(Deserialize, JsonSchema)]

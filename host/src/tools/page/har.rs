@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::TabChoice;
 use super::network::shown_headers;
-use super::{READ_TIMEOUT, TabChoice};
 use crate::engine::{BodyPart, Headers};
 use crate::error::Result;
 use crate::page::{Exchange, Page, Progress};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::READ_TIMEOUT;
 
 /// Save this tab's requests, with their bodies, as a HAR 1.2 file.
 #[derive(Deserialize, JsonSchema)]
@@ -41,7 +42,7 @@ impl Definition for Har {
         let har = json!({"log": {
             "version": "1.2",
             "creator": {"name": "browser-control", "version": env!("CARGO_PKG_VERSION")},
-            "browser": {"name": engine.kind(), "version": engine.version()},
+            "browser": {"name": engine.kind(), "version": engine.connection().identity().version},
             "entries": entries,
         }});
         let path = call.files().write(&self.save_to, format!("{har:#}\n").as_bytes(), true)?;

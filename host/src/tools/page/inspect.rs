@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ElementChoice, READ_TIMEOUT, TabChoice, number, parse_duration, timeout, yes};
+use super::{ElementChoice, TabChoice};
 use crate::error::{Result, fail};
 use crate::page::{DEFAULT_MAX_CHARS, FindOptions, SnapshotOptions};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::{READ_TIMEOUT, number, parse_duration, timeout, yes};
 
 /// A longer result would not fit in an MCP client's line.
 const MAX_RESULT_BYTES: usize = 8 << 20;

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ACTION_TIMEOUT_MS, Acting, TabChoice, number, parse_regex, parse_url, timeout};
+use super::{ACTION_TIMEOUT_MS, Acting, TabChoice};
 use crate::error::{Result, fail};
 use crate::page::{Condition, Destination, ElementState, LoadState};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::{number, parse_regex, parse_url, timeout};
 
 /// Open a URL, or move through history. Replies with the page's snapshot.
 #[derive(Deserialize, JsonSchema)]

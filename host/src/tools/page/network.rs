@@ -5,13 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ListFormat, READ_TIMEOUT, TabChoice, epoch_ms, latest, number, parse_regex};
+use super::TabChoice;
+use super::listing::{Listing, epoch_ms};
 use crate::engine::{BodyPart, Headers, RESOURCE_TYPES};
 use crate::error::{Result, fail};
 use crate::page::text::{clip, inert, relative_url};
 use crate::page::{Exchange, Progress, Secrets};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply};
+use crate::tools::values::{READ_TIMEOUT, number, parse_regex};
 
 const MAX_BODY_BYTES: u64 = 8 << 20;
 /// A header whose name holds one of these carries a credential.
@@ -42,18 +44,15 @@ pub struct NetworkRequests {
     resource_type: Option<String>,
     #[serde(default)]
     include_static: bool,
-    #[serde(default = "number::<100>")]
-    limit: u64,
-    #[serde(default)]
-    clear: bool,
-    format: Option<ListFormat>,
+    #[serde(flatten)]
+    listing: Listing,
     #[serde(flatten)]
     place: TabChoice,
 }
 
 impl Definition for NetworkRequests {
     const NAME: &str = "browser_network_requests";
-    const DEFAULTS: &str = r#"{"format": "text"}"#;
+    const DEFAULTS: &str = Listing::DEFAULTS;
     const EFFECT: Effect = Effect::ReadOnly;
 
     async fn run(self, call: &Call) -> Result<Reply> {
@@ -69,7 +68,7 @@ impl Definition for NetworkRequests {
         let page = self.place.page(call, READ_TIMEOUT).await?;
         let (mut all, dropped) = (page.requests()?, page.requests_dropped());
         let buffered = all.len();
-        if let Some(last) = all.last().filter(|_| self.clear) {
+        if let Some(last) = all.last().filter(|_| self.listing.clear) {
             page.clear_requests(last.number);
         }
         let same = |wanted: &Option<String>, actual: &str| {
@@ -86,10 +85,10 @@ impl Definition for NetworkRequests {
             all.retain(|exchange| !exchange.is_static() || exchange.is_failure() || exchange.response.is_none());
         }
         let hidden = matched - all.len();
-        let (shown, earlier) = latest(all, self.limit);
+        let (shown, earlier) = self.listing.latest(all);
         let entries: Vec<_> = shown.iter().map(as_json).collect();
         let data = json!({"target_id": page.tab().id, "page_url": page.secrets().mask_url(&page.url()), "entries": entries, "lost_events": 0, "matched": matched, "hidden_static": hidden, "buffered": buffered, "evicted": dropped});
-        if self.format == Some(ListFormat::Json) {
+        if self.listing.wants_json() {
             return Ok(Reply::json(data));
         }
         let base = page.url();

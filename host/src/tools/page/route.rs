@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{READ_TIMEOUT, TabChoice, timeout};
+use super::TabChoice;
 use crate::engine::{Headers, Ruling};
 use crate::error::{Result, fail};
 use crate::page::{self, text::quote};
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::{READ_TIMEOUT, timeout};
 
 /// Mock (status, body, headers), delay or block this tab's requests. Replies with all routes; without arguments, only lists.
 #[derive(Deserialize, JsonSchema)]

@@ -5,12 +5,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::picture::Picture;
-use super::{ElementChoice, READ_TIMEOUT, TabChoice};
+use super::{ElementChoice, TabChoice};
 use crate::engine::ImageFormat;
 use crate::error::{Kind, Result, fail};
 use crate::page::ShotOptions;
 use crate::session::Call;
 use crate::tools::definition::{Definition, Effect, Image, Reply, ToolSet};
+use crate::tools::values::READ_TIMEOUT;
 
 /// A picture of the viewport, the page or an element. A snapshot is cheaper for reading.
 #[derive(Deserialize, JsonSchema)]

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
-use super::{READ_TIMEOUT, TabChoice, parse_url};
+use super::TabChoice;
 use crate::engine::{Cookie, SameSite};
 use crate::error::{Kind, Result, fail};
 use crate::page::Page;
 use crate::session::{Call, answered};
 use crate::tools::definition::{Definition, Effect, Reply, ToolSet};
+use crate::tools::values::{READ_TIMEOUT, parse_url};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const READ_STORAGE: &str = "() => Array.from(localStorage, (_, i) => localStorage.key(i)).sort().map((name) => ({ name, value: localStorage.getItem(name) }))";

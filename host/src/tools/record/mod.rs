@@ -7,12 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::definition::{Arguments, Definition, Effect, Reply, Tool, ToolSet, parse};
-use super::page::{READ_TIMEOUT, TabChoice, parse_url};
+use super::page::TabChoice;
 use super::short_name;
 use crate::error::{Kind, Result, fail};
 use crate::page::{Element, Page};
 use crate::session::Call;
 use crate::session::recording::{RECORDED_TOOLS, Recording, SECRET_PREFIX, Step};
+use crate::tools::values::{READ_TIMEOUT, parse_url};
 
 /// What starts the names of an element's two arguments.
 const ELEMENT_PREFIXES: [&str; 3] = ["", "source_", "target_"];

@@ -26,7 +26,6 @@ const OTHER_TOOLS = new Map([
 const CODE_EDITORS = ".cm-editor,.CodeMirror,.monaco-editor,.ace_editor";
 const CODE_LINES = ".cm-line,.CodeMirror-code .CodeMirror-line,.view-lines .view-line,.ace_text-layer .ace_line";
 const NOT_CONTENT = ".cm-placeholder,.cm-widgetBuffer,[data-slate-placeholder],[contenteditable=false][aria-hidden=true]";
-const FRAME_PATIENCE_MS = 60;
 
 /** @param {PageHost} page */
 function setup(page) {
@@ -101,14 +100,7 @@ function setup(page) {
     return linesOf(field).join("\n");
   }
 
-  function nextFrame() {
-    return new Promise((resolve) => {
-      setTimeout(resolve, FRAME_PATIENCE_MS);
-      requestAnimationFrame(() => setTimeout(resolve));
-    });
-  }
-
-  return { prepare, insert, read, nextFrame };
+  return { prepare, insert, read, nextFrame: page.nextFrame };
 }
 
 /**

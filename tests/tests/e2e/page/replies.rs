@@ -24,6 +24,11 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
         ("null.boom", r#"\nscript error: "(Uncaught )?TypeError: .*" at /.*:\d+$"#),
         ("say('Toast'); fetch('/_delay?ms=200').then(() => out.textContent = '')", r#"\nshown and gone: "Toast"$"#),
         ("out.textContent = 'Fading'; out.animate({opacity: [1, 0]}, 200).onfinish = () => say('Faded')", "Faded"),
+        (
+            "const veil = document.body.appendChild(document.createElement('div')); veil.style = 'position:fixed;inset:0'; \
+             veil.animate({opacity: [0, 0.5]}, 200).onfinish = () => say('Dialog')",
+            "Dialog",
+        ),
         ("fetch('/_hang')", "\nstill waiting for GET /_hang$"),
         ("new EventSource('/_hang'); say('Streaming')", "Streaming$"),
         (
@@ -90,6 +95,9 @@ fn navigation_is_reported(agent: &mut Agent) {
     agent.says("navigate", json!({"history": "reload"}), "(?s)# Next.*Arrived");
     agent.says("navigate", json!({"url": format!("{next}#end")}), "#end");
     agent.says("navigate", json!({"url": agent.url("/status/404")}), "GET /status/404 404");
+
+    let splash = "<p id=splash>Starting</p><script>splash.animate({opacity: [1, 0]}, 500).onfinish = () => splash.replaceWith('Started')</script>";
+    assert!(agent.open(splash).ends_with("Started"));
 
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     agent.refuses("navigate", json!({"url": closed.to_string()}), "^NavigationFailed: .*: connection refused$");
