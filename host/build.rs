@@ -4,6 +4,9 @@
 //! A packaged crate has no workspace, so it carries them in `prebuilt/`, which `./dev package` copies from the
 //! `embedded` folder that this script leaves in `target/plugins`.
 
+#[path = "src/plugin/outline.rs"]
+mod outline;
+
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -11,6 +14,8 @@ use std::{env, fs};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+
+use self::outline::Outline;
 
 const TARGET: &str = "wasm32-wasip2";
 const PROFILE: &str = "plugin";
@@ -46,13 +51,22 @@ fn embed() -> Result<()> {
         built_ins
     };
     save(&built_ins, &out)?;
-    let entry = |BuiltIn { name, component, tools }: &BuiltIn| {
+    let entries = built_ins.iter().map(BuiltIn::source).collect::<Result<String>>()?;
+    Ok(fs::write(out.join("built_ins.rs"), format!("&[\n{entries}]"))?)
+}
+
+impl BuiltIn {
+    /// As an entry of the table in `src/plugin/library.rs`.
+    fn source(&self) -> Result<String> {
+        let Self { name, component, tools } = self;
         let hash: String = Sha256::digest(component).iter().map(|byte| format!("{byte:02x}")).collect();
-        format!(
-            "BuiltIn {{ name: {name:?}, hash: {hash:?}, bytes: include_bytes!(\"{name}.wasm\"), tools: {tools:?} }},\n"
-        )
-    };
-    Ok(fs::write(out.join("built_ins.rs"), format!("&[\n{}]", built_ins.iter().map(entry).collect::<String>()))?)
+        let Outline { imports, exports, declarations } = Outline::read(component).map_err(|error| error.to_string())?;
+        Ok(format!(
+            "BuiltIn {{ name: {name:?}, hash: {hash:?}, bytes: include_bytes!(\"{name}.wasm\"), tools: {tools:?}, \
+             outline: || Outline {{ imports: vec!{imports:?}, exports: vec!{exports:?}, \
+             declarations: {declarations:?}.into() }} }},\n"
+        ))
+    }
 }
 
 fn build(workspace: &Path, target: &Path) -> Result<Vec<BuiltIn>> {

@@ -22,13 +22,15 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use tokio::runtime::Builder;
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use self::commands::{Cli, Command};
 use self::shell::Shell;
 use crate::daemon;
 use crate::disk;
 use crate::error::{Error, Kind, Result};
+use crate::plugin::compiler;
 use crate::session::ToolSet;
 use crate::tools;
 
@@ -36,6 +38,12 @@ const SKILL: &str = include_str!("SKILL.md");
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
+    // Before anything that reads settings: the daemon's environment is that of whichever client started it.
+    if arguments.get(1..).is_some_and(|words| words == compiler::ARGUMENTS) {
+        return compiler::serve()
+            .inspect_err(|cause| eprintln!("{cause:#}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let is_daemon = arguments.get(1).is_some_and(|word| word == "daemon");
     start_logging(is_daemon);
     // One thread starts faster, and a client needs no more.
@@ -53,8 +61,9 @@ pub fn main() -> ExitCode {
 fn start_logging(is_daemon: bool) {
     let filter = std::env::var("BROWSER_CONTROL_LOG").ok().or(is_daemon.then(|| "warn".into()));
     if let Some(filter) = filter {
-        let filter = EnvFilter::new(filter);
-        tracing_subscriber::fmt().with_env_filter(filter).with_ansi(false).with_writer(std::io::stderr).init();
+        let filter = filter.parse::<Targets>().inspect_err(|cause| eprintln!("BROWSER_CONTROL_LOG: {cause}"));
+        let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        tracing_subscriber::registry().with(lines).with(filter.unwrap_or_default()).init();
     }
 }
 

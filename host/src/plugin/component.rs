@@ -44,9 +44,9 @@ impl Plugin {
         name: String,
         origin: Origin,
         hash: String,
+        manifest: Manifest,
         bytes: Cow<'static, [u8]>,
-    ) -> Result<Arc<Self>> {
-        let manifest = Manifest::read(&bytes).map_err(|why| failure(&name, why))?;
+    ) -> Arc<Self> {
         let (blamed, key) = (name.clone(), hash.clone());
         let compilation = async move {
             let compiled = tokio::task::spawn_blocking(move || runtime.compile(&key, &bytes)).await;
@@ -54,7 +54,7 @@ impl Plugin {
             compiled.map_err(|error| failure(&blamed, format_args!("cannot be loaded: {error:#}")))
         };
         let compilation = compilation.boxed().shared();
-        Ok(Arc::new(Self { name, origin, hash, manifest, compilation, descriptions: OnceCell::new() }))
+        Arc::new(Self { name, origin, hash, manifest, compilation, descriptions: OnceCell::new() })
     }
 
     /// The name of the plugin in a file.

@@ -12,6 +12,8 @@ use sha2::{Digest, Sha256};
 use super::Inventory;
 use super::cache::Cache;
 use super::component::{Origin, Plugin, failure};
+use super::manifest::Manifest;
+use super::outline::Outline;
 use super::runtime::Runtime;
 use super::settings::{self, Settings};
 use super::watch::Watcher;
@@ -25,6 +27,7 @@ struct BuiltIn {
     hash: &'static str,
     bytes: &'static [u8],
     tools: &'static str,
+    outline: fn() -> Outline<'static>,
 }
 
 const BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
@@ -64,9 +67,16 @@ impl Library {
     }
 
     pub(super) fn builtins(&self) -> &[Arc<Plugin>] {
-        let load = |&BuiltIn { name, hash, bytes, tools }: &BuiltIn| {
-            Plugin::new(self.runtime.clone(), name.into(), Origin::BuiltIn { tools }, hash.into(), bytes.into())
-                .expect("the build embeds only plugins")
+        let load = |&BuiltIn { name, hash, bytes, tools, outline }: &BuiltIn| {
+            let manifest = Manifest::of(&outline()).expect("the build embeds only plugins");
+            Plugin::new(
+                self.runtime.clone(),
+                name.into(),
+                Origin::BuiltIn { tools },
+                hash.into(),
+                manifest,
+                bytes.into(),
+            )
         };
         self.builtins.get_or_init(|| BUILT_INS.iter().map(load).collect())
     }
@@ -87,7 +97,15 @@ impl Library {
             return Err(failure(&name, format_args!("has a built-in name; rename {}", path.display())));
         }
         let hash = disk::hex(&Sha256::digest(&bytes));
-        Plugin::new(self.runtime.clone(), name, Origin::File { path: path.into(), arrival }, hash, bytes.into())
+        let manifest = Manifest::read(&bytes).map_err(|why| failure(&name, why))?;
+        Ok(Plugin::new(
+            self.runtime.clone(),
+            name,
+            Origin::File { path: path.into(), arrival },
+            hash,
+            manifest,
+            bytes.into(),
+        ))
     }
 
     /// Adds a folder's plugins to an inventory. Only files that changed are read.

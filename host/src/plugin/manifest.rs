@@ -5,15 +5,14 @@ use std::fmt;
 
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
-use wasmparser::{Parser, Payload};
+use wasmparser::Parser;
 
+use super::outline::Outline;
 use crate::engine::EngineKind;
 
 const PACKAGE: &str = "browser-control:plugin/";
 /// Interface versions that start with this are compatible.
 const SERIES: &str = "0.1.";
-/// A custom section of `key value` lines. Keys that we do not know belong to a later release.
-const SECTION: &str = "browser-control-manifest";
 
 /// In the order of their reliance: the host may serve a later slot's imports by calling an earlier slot.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
@@ -75,7 +74,10 @@ impl Manifest {
         if !Parser::is_component(bytes) {
             return Err("is not a WebAssembly component; build it for the target wasm32-wasip2".into());
         }
-        let outline = Outline::read(bytes).map_err(|error| format!("is damaged or incomplete: {}", error.message()))?;
+        Self::of(&Outline::read(bytes).map_err(|error| format!("is damaged or incomplete: {}", error.message()))?)
+    }
+
+    pub(super) fn of(outline: &Outline<'_>) -> Result<Self, String> {
         let mut manifest = Self {
             slots: interfaces(&outline.exports)?,
             capabilities: interfaces(&outline.imports)?,
@@ -110,40 +112,6 @@ fn interfaces<T: ValueEnum + Ord>(names: &[&str]) -> Result<BTreeSet<T>, String>
         found.extend(T::from_str(interface, false));
     }
     Ok(found)
-}
-
-#[derive(Default)]
-struct Outline<'a> {
-    imports: Vec<&'a str>,
-    exports: Vec<&'a str>,
-    declarations: String,
-}
-
-impl<'a> Outline<'a> {
-    fn read(bytes: &'a [u8]) -> wasmparser::Result<Self> {
-        let (mut outline, mut depth) = (Self::default(), 0);
-        for payload in Parser::new(0).parse_all(bytes) {
-            match payload? {
-                Payload::Version { .. } => depth += 1,
-                Payload::End(_) => depth -= 1,
-                Payload::ComponentImportSection(imports) if depth == 1 => {
-                    for import in imports {
-                        outline.imports.push(import?.name.name);
-                    }
-                }
-                Payload::ComponentExportSection(exports) if depth == 1 => {
-                    for export in exports {
-                        outline.exports.push(export?.name.name);
-                    }
-                }
-                Payload::CustomSection(section) if section.name() == SECTION => {
-                    outline.declarations.push_str(&String::from_utf8_lossy(section.data()));
-                }
-                _ => {}
-            }
-        }
-        Ok(outline)
-    }
 }
 
 impl fmt::Display for Slot {

@@ -7,12 +7,14 @@
 mod arms;
 mod bindings;
 mod cache;
+pub mod compiler;
 mod component;
 mod files;
 mod imports;
 mod library;
 mod manifest;
 mod offer;
+mod outline;
 mod runtime;
 pub mod scaffold;
 pub mod settings;

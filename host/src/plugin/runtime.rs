@@ -1,4 +1,4 @@
-//! Compiles components, and runs each call in a store of its own with limits on time, memory and output.
+//! Loads components, and runs each call in a store of its own with limits on time, memory and output.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +12,7 @@ use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
 
 use super::bindings::{EverySlot, types::Failure};
 use super::cache::Cache;
+use super::compiler;
 use super::component::Plugin;
 use super::imports::{Access, Guest};
 use crate::error::Result;
@@ -54,18 +55,17 @@ impl Runtime {
     /// Blocks, for seconds if the component is large and not in the cache.
     pub fn compile(&self, hash: &str, bytes: &[u8]) -> wasmtime::Result<InstancePre<Guest>> {
         let linker = &self.machine().linker;
-        let mut compiler = DefaultHasher::new();
-        linker.engine().precompile_compatibility_hash().hash(&mut compiler);
-        let key = format!("{hash}-{:016x}.cwasm", compiler.finish());
-        // SAFETY: the entry is what `serialize` gave below: the cache is private to this user and checks its sum.
-        let cached =
-            self.cache.get(&key).and_then(|code| unsafe { Component::deserialize(linker.engine(), code) }.ok());
-        let component = match cached {
+        let mut version = DefaultHasher::new();
+        linker.engine().precompile_compatibility_hash().hash(&mut version);
+        let key = format!("{hash}-{:016x}.cwasm", version.finish());
+        // SAFETY: the code is what our compiler gave: the cache is private to this user and checks its sum.
+        let load = |code: &[u8]| unsafe { Component::deserialize(linker.engine(), code) };
+        let component = match self.cache.get(&key).and_then(|code| load(&code).ok()) {
             Some(component) => component,
             None => {
-                let component = Component::from_binary(linker.engine(), bytes)?;
-                self.cache.put(&key, &component.serialize()?);
-                component
+                let code = compiler::compile(bytes)?;
+                self.cache.put(&key, &code);
+                load(&code)?
             }
         };
         linker.instantiate_pre(&component)
@@ -125,7 +125,7 @@ fn explain(error: &wasmtime::Error, stderr: &str) -> String {
 
 impl Machine {
     fn new() -> wasmtime::Result<Self> {
-        let engine = Engine::new(wasmtime::Config::new().epoch_interruption(true))?;
+        let engine = compiler::engine()?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         EverySlot::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
