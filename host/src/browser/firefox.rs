@@ -80,6 +80,8 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
         ("browser.download.manager.addToRecentDocs", json!(false)),
         ("browser.download.force_save_internally_handled_attachments", json!(headless)),
         ("browser.tabs.closeWindowWithLastTab", json!(!headless)),
+        // Otherwise a click on such a link goes past the tab, and no event tells of it.
+        ("network.protocol-handler.expose.mailto", json!(true)),
         // A page that calls `print()` would wait for ever on a dialog that nobody sees.
         ("print.enabled", json!(!headless)),
     ]

@@ -19,6 +19,8 @@ pub enum Event {
     Closed,
     Crashed,
     Frame(FrameId, FrameEvent),
+    /// The page asked for a URL that is another program's to open.
+    Handoff(String),
     DialogOpened(Dialog),
     DialogClosed,
     FileChooser {

@@ -6,6 +6,7 @@ mod bidi;
 mod cdp;
 mod emulation;
 mod event;
+mod handoff;
 mod json;
 mod keys;
 mod popups;
@@ -22,6 +23,7 @@ use serde_json::Value;
 
 pub use self::emulation::{Emulation, Ruling, Viewport};
 pub use self::event::*;
+pub use self::handoff::is_handed_off;
 pub use self::json::without_lone_surrogates;
 pub use self::keys::{Chord, Key, Modifier};
 pub use self::transport::Connection;

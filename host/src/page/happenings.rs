@@ -36,6 +36,11 @@ impl Page {
         let mut lines = self.message_lines(before, now).await;
         lines.extend(self.request_lines(before.time, now).await);
         lines.extend(self.error_lines(before.time, now).await);
+        if let Some((time, url)) = &self.tab.state().handoff
+            && (before.time + 1..=now.time).contains(time)
+        {
+            lines.push(format!("the page stays: {} is for another program", self.shown_url(url, "")));
+        }
         for popup in self.popups_since(before.time).into_iter().filter(|popup| self.viewer.seen(popup).is_none()) {
             lines.extend(Box::pin(self.popup_lines(popup, before.time)).await);
         }

@@ -1,5 +1,6 @@
 //! From a ref or a selector to one node, and the loop that tries again while the page may yet make room.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -10,7 +11,7 @@ use tokio::time::Instant;
 use super::identity::label;
 use super::selector::{Form, Wanted};
 use super::text::at_most;
-use super::tree::{Facts, NodeId};
+use super::tree::{Facts, Node, NodeId};
 use super::{Element, Page, Ref, Selector};
 use crate::error::{Error, Kind, Result, fail};
 
@@ -156,11 +157,27 @@ impl Page {
 
     fn named(&self, name: Option<&Wanted>, eligible: impl Fn(&Facts) -> bool) -> Vec<Match> {
         let index = self.index();
-        let facts = index.nodes().map(|node| &node.facts).filter(|facts| facts.id != 0 && eligible(facts));
-        let candidates: Vec<_> =
-            facts.map(|facts| (Match { id: facts.id, visible: true }, facts.name.as_str())).collect();
+        let nodes = index.nodes().filter(|node| node.facts.id != 0 && eligible(&node.facts));
+        let names: Vec<_> = nodes.map(|node| (Match { id: node.facts.id, visible: true }, name_of(node))).collect();
+        let candidates: Vec<_> = names.iter().map(|(found, name)| (*found, &**name)).collect();
         name.map_or_else(|| candidates.iter().map(|(found, _)| *found).collect(), |name| name.best(&candidates))
     }
+}
+
+/// A tree leaves out a name that only repeats the lines under it.
+fn name_of(node: &Node) -> Cow<'_, str> {
+    let role = node.facts.role.as_str();
+    let is_named_by_content = matches!(role, "row" | "cell" | "gridcell" | "columnheader" | "rowheader" | "heading");
+    if !node.facts.name.is_empty() || !is_named_by_content {
+        return node.facts.name.as_str().into();
+    }
+    let parts = node.children.iter().map(|child| match &child.facts.name {
+        name if name.is_empty() => {
+            child.walk().map(|(_, inner)| inner.facts.name.as_str()).collect::<Vec<_>>().join(" ")
+        }
+        name => name.clone(),
+    });
+    parts.collect::<Vec<_>>().join(" ").into()
 }
 
 fn is_labelled_control(facts: &Facts) -> bool {

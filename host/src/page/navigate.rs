@@ -12,8 +12,10 @@ use super::report::{Look, introduced};
 use super::runtime::NO_ARGUMENTS;
 use super::text::{without_fragment, without_query};
 use crate::boundary::BLOCKED;
-use crate::engine::{ABORTED, Travel};
+use crate::engine::{ABORTED, Travel, is_handed_off};
 use crate::error::{Kind, Result, fail};
+
+const ERROR_PAGE_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
 pub enum Destination {
@@ -109,6 +111,9 @@ impl Page {
         {
             return Err(Kind::NavigationFailed.error(format!("a {}", dialog.message)));
         }
+        if matches!(travel, Travel::To(url) if is_handed_off(url)) {
+            fail!(InvalidArgument, "{place} is for another program; a browser shows http, https and file URLs");
+        }
         tab.state().crashed = false;
         let going = async {
             self.engine().travel(top, travel).await?;
@@ -124,6 +129,10 @@ impl Page {
             Ok(())
         };
         let outcome = self.unless_stuck(going).await;
+        // The browser's error page is still on its way, and would replace the document under the next call.
+        if outcome.as_ref().is_err_and(|error| error.kind == Kind::NavigationFailed) {
+            tab.wait(self.soon(ERROR_PAGE_PATIENCE), |state| !state.is_navigating(top)).await;
+        }
         let is_last_hop = |exchange: &&super::Exchange| exchange.started > began && exchange.is_document_of(top);
         let last_hop = tab.state().network.exchanges.iter().rfind(is_last_hop).cloned();
         if let Some(hop) = last_hop.as_ref().filter(|hop| hop.is_blocked()) {

@@ -122,10 +122,11 @@ impl Page {
             fail!(Covered, "{description} moved, or was covered, each time that the pointer arrived");
         }
         if verdicts[0] == Verdict::Unseen {
-            fail!(
-                Unconfirmed,
-                "the click was sent, but {description} did not get it; something in another frame may have"
-            );
+            let cause = match self.tab.state().handoff {
+                Some(_) => "the browser may be asking whether to open another program, so use a new tab",
+                None => "something in another frame may have",
+            };
+            fail!(Unconfirmed, "the click was sent, but {description} did not get it; {cause}");
         }
         Ok(())
     }

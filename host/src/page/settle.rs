@@ -102,7 +102,7 @@ impl Page {
         awaited(state, began).filter(|exchange| exchange.progress == Progress::Pending)
     }
 
-    fn soon(&self, patience: Duration) -> Instant {
+    pub(super) fn soon(&self, patience: Duration) -> Instant {
         self.deadline.min(Instant::now() + patience)
     }
 

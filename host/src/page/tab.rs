@@ -50,6 +50,8 @@ pub(super) struct State {
     pub popups: VecDeque<(u64, Weak<Tab>)>,
     /// When the browser last announced a popup that has not appeared yet.
     pub popup_coming: Option<u64>,
+    /// The latest URL that this document wanted another program to open, and when.
+    pub handoff: Option<(u64, String)>,
     pub console: ConsoleLog,
     pub network: NetworkLog,
     pub pointer: Option<Point>,
@@ -256,6 +258,7 @@ impl State {
                 self.drop_documents();
             }
             Event::PopupComing => self.popup_coming = Some(time),
+            Event::Handoff(url) => self.handoff = Some((time, url)),
             Event::DialogOpened(dialog) => self.dialog = Some(dialog),
             Event::DialogClosed => self.dialog = None,
             Event::FileChooser { frame, input, multiple } => {
@@ -300,7 +303,7 @@ impl State {
                 let (url, stage) = failed.map_or((url, Stage::Committed), |url| (url, Stage::Loaded));
                 if is_top {
                     self.drop_documents();
-                    (self.url, self.crashed, self.dialog, self.chooser) = (url, false, None, None);
+                    (self.url, self.crashed, self.dialog, self.chooser, self.handoff) = (url, false, None, None, None);
                 }
                 self.frames
                     .insert(id, Frame { local_url, committed_at: time, arrived_at: time, stage, ..Frame::default() });

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Bidi, network};
+use crate::engine::handoff::is_handed_off;
 use crate::engine::json::Fields;
 use crate::engine::transport::Notice;
 use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, NetworkEvent, RequestKey, TabId};
@@ -122,6 +123,8 @@ impl Bidi {
                 contexts.navigations.remove(&frame);
                 FrameEvent::Detached
             }
+            // No event would say that it has ended.
+            "navigationStarted" if is_handed_off(params.text("url")) => return Some(Event::Handoff(text("url"))),
             "navigationStarted" => {
                 contexts.navigations.insert(frame.clone(), text("navigation"));
                 FrameEvent::NavigationStarted

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::targets::SessionId;
 use super::{Cdp, network};
+use crate::engine::handoff::is_handed_off;
 use crate::engine::json::Fields;
 use crate::engine::transport::Notice;
 use crate::engine::{Dialog, Event, FrameEvent, FrameId, NativeNode, RequestKey, TabId};
@@ -70,6 +71,10 @@ impl Cdp {
             "frameAttached" => {
                 self.targets.lock().place(frame, tab, session);
                 return None;
+            }
+            // The first comes even if our script cancels it, and only the second for a new frame.
+            "frameScheduledNavigation" | "frameStartedNavigating" if is_handed_off(params.text("url")) => {
+                return Some(Event::Handoff(params.text("url").into()));
             }
             "frameRequestedNavigation" => match params.text("disposition") {
                 "newTab" | "newWindow" => return Some(Event::PopupComing),

@@ -10,7 +10,7 @@ use super::Cdp;
 use crate::engine::emulation::Command;
 use crate::engine::json::Fields;
 use crate::engine::transport::{Fault, Pending};
-use crate::engine::{Event, FrameId, MAX_BODY_BYTES, TabId};
+use crate::engine::{Event, FrameId, MAX_BODY_BYTES, TabId, WORLD, handoff};
 use crate::error::{Error, Kind, Result};
 
 const PREPARE_PATIENCE: Duration = Duration::from_secs(8);
@@ -182,6 +182,12 @@ impl Cdp {
             tell("Page.enable", json!({}));
             tell("Page.setLifecycleEventsEnabled", json!({"enabled": true}));
             tell("Page.setInterceptFileChooserDialog", json!({"enabled": self.download_folder.is_some()}));
+            // No person is there to answer.
+            if self.download_folder.is_some() {
+                let script =
+                    json!({"source": handoff::preventing_script(), "worldName": WORLD, "runImmediately": true});
+                tell("Page.addScriptToEvaluateOnNewDocument", script);
+            }
         }
         if self.capture {
             tell("Runtime.enable", json!({}));

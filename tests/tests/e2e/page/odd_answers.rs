@@ -2,7 +2,7 @@
 
 use browser_control_tests::*;
 
-on_both_engines!(an_answer_that_is_no_page_hangs_nothing);
+on_both_engines!(an_answer_that_is_no_page_hangs_nothing, a_link_for_another_program_leaves_the_page_usable);
 
 fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     let (world, site, api) = (World::new(engine), Site::new(), Site::new());
@@ -25,6 +25,9 @@ fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     let refusal = mcp.call("navigate", json!({"url": locked}));
     Text(refusal.content[0]["text"].to_string()).has("401").lacks("Timeout");
 
+    mcp.fails("NavigationFailed", "navigate", json!({"url": format!("file://{}/none.html", world.work.display())}));
+    mcp.ok("take_screenshot", json!({})).has("1280x720");
+
     for path in ["/", "/robots.txt"] {
         api.route(path, |_| Response::text("").status(404));
     }
@@ -33,4 +36,21 @@ fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     for _ in 0..2 {
         mcp.fails("NavigationFailed", "fetch", json!({"url": closed})).has("connection refused");
     }
+}
+
+fn a_link_for_another_program_leaves_the_page_usable(engine: Engine) {
+    let (world, site) = (World::new(engine), Site::new());
+    let mcp = world.mcp(&[]);
+    mcp.open(&site.page(
+        "<a href=tel:123>Call</a> <a href=mailto:ada@example.test>Write</a> <b onclick='location = `meeting://7`'>Join</b>\
+         <button onclick='out.textContent = `Pressed ${++n}`'>Count</button><p id=out></p><script>n = 0</script>",
+    ));
+    for (n, (name, url)) in
+        (1..).zip([("Call", "tel:123"), ("Write", "mailto:ada@example.test"), ("Join", "meeting://7")])
+    {
+        let reply = mcp.ok("click", json!({"selector": format!("text={name}")}));
+        reply.has(&format!("the page stays: {url} is for another program")).lacks("still loading");
+        mcp.ok("click", json!({"selector": "button"})).has(&format!("Pressed {n}")).lacks("another program");
+    }
+    mcp.fails("InvalidArgument", "navigate", json!({"url": "mailto:ada@example.test"})).has("another program");
 }

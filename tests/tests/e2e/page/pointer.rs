@@ -94,6 +94,11 @@ fn kinds_of_click(agent: &mut Agent) {
         agent.ok("click", json!({"selector": selector}));
     }
     assert_eq!(take(agent), "click0 click0 click0");
+    agent.eval("document.body.insertAdjacentHTML('beforeend', `<table onclick='log.push(event.target.closest(\"tr\").rowIndex)'><tr><td>Ada<td>12 items<tr><td>Ada<td><b>3</b> items</table>`)");
+    for selector in ["role=row[name=\"Ada 3\"]", "role=row[name=\"12 items\"]"] {
+        agent.ok("click", json!({"selector": selector}));
+    }
+    assert_eq!(take(agent), "1 0");
     agent.on("Go", "click", json!({"count": 2}));
     agent.on("Go", "click", json!({"modifiers": ["shift"]}));
     assert_eq!(take(agent), "click0 click0 dblclick0 click0s");
