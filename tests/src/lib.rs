@@ -11,6 +11,7 @@
 //! on_both_engines!(a_click_is_reported);
 //! ```
 
+pub mod apps;
 mod guests;
 mod mcp;
 mod relay;

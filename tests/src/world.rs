@@ -99,6 +99,13 @@ impl World {
         WRAPPERS.join(self.engine.name())
     }
 
+    /// Gives the world an empty plugin cache in place of the one that all share.
+    pub fn own_plugin_cache(&self) -> PathBuf {
+        let cache = self.data.join("plugin-cache");
+        fs::remove_file(&cache).unwrap();
+        cache
+    }
+
     /// Any program, in this world's folder and environment.
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());

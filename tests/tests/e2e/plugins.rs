@@ -202,8 +202,7 @@ fn each_slot_is_replaced_on_firefox_alone() {
 fn files_come_and_go_while_a_client_is_connected() {
     let world = World::new(Engine::Chromium);
     // This test damages its cache, so it does not share one.
-    let cache = world.data.join("plugin-cache");
-    fs::remove_file(&cache).unwrap();
+    let cache = world.own_plugin_cache();
     let (mcp, folder, audit) = (world.mcp(&[]), world.config.join("plugins"), bytes_of("a11y-audit"));
     let offers = |name: &str| mcp.tool_names().contains(&format!("browser_{name}"));
     let announced = |change: &dyn Fn()| {

@@ -2,7 +2,7 @@
 
 use browser_control_tests::{Engine, Site, Value, World, json};
 
-use crate::{Samples, TURNS, print_header, print_row};
+use crate::{Samples, TURNS, is_wanted, print_header, print_row};
 
 const LARGE_ROWS: usize = 3000;
 
@@ -31,13 +31,13 @@ pub fn run() {
             for (size, url) in ["small", "large"].iter().zip(&pages) {
                 columns.push(format!("{engine:?} {front} {size}"));
                 call("navigate", &json!({"url": url}));
-                for (row, (_, tool, arguments, proof)) in cells.iter_mut().zip(&features) {
+                for (row, (name, tool, arguments, proof)) in cells.iter_mut().zip(&features) {
                     // Printing a hundred pages measures the browser alone.
-                    if *tool == "pdf_save" && *size == "large" {
+                    if *tool == "pdf_save" && *size == "large" || !is_wanted(&format!("{engine:?} {name}")) {
                         row.push("-".into());
                         continue;
                     }
-                    let mut samples = Samples::default();
+                    let mut samples = Samples::after_warming_up();
                     for _ in 0..=TURNS {
                         samples.time(|| call(tool, arguments)).has(proof);
                     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use browser_control_tests::{Engine, Site, World, guest, json};
 
+use crate::bare::{self, Bare};
 use crate::{Samples, TURNS, print_header, print_row};
 
 const IDLE: Duration = Duration::from_secs(3);
@@ -22,7 +23,9 @@ pub fn run() {
 
 fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'static str, String)> {
     let world = World::new(engine);
-    let (mut listing, mut launching) = (Samples::default(), Samples::default());
+    // Its daemon has the plugins to compile, which is the worst case for memory.
+    world.own_plugin_cache();
+    let mut listing = Samples::after_warming_up();
     for _ in 0..=TURNS {
         let (_client, tools) = listing.time(|| {
             let client = world.mcp(&[]);
@@ -31,10 +34,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
         });
         assert!(tools.len() > 30);
     }
-    for _ in 0..=3 {
-        assert_eq!(launching.time(|| world.ok(&["eval", "1 + 1"])), "2");
-        world.ok(&["stop", "--all"]);
-    }
+    let [bare, launching, compiling] = starts(engine);
 
     let mcp = world.mcp(&[]);
     mcp.open(ordinary).has("Traits");
@@ -50,7 +50,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     let plugin_cost = plugin_overhead(&world);
 
     let [small, large] = tables.each_ref().map(|url| {
-        let mut samples = Samples::default();
+        let mut samples = Samples::after_warming_up();
         mcp.open(url);
         for _ in 0..=TURNS {
             samples.time(|| mcp.ok("snapshot", json!({"max_chars": 5_000_000}))).has("Open 999");
@@ -59,7 +59,9 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     });
     vec![
         ("`mcp`: start, `initialize` and `tools/list`, ms", listing.cell()),
+        ("The bare browser, from its start to a script's answer, ms", bare.cell()),
         ("First `eval`, starting daemon and browser, ms", launching.cell()),
+        ("The same with an empty plugin cache, ms", compiling.cell()),
         ("Daemon and client resident, one tab, MB", resident),
         ("The same with shared pages counted once, MB", proportional),
         ("What a call through a plugin adds to a native one, ms", format!("{plugin_cost:.2}")),
@@ -69,11 +71,32 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     ]
 }
 
+fn starts(engine: Engine) -> [Samples; 3] {
+    let mut world = World::new(engine);
+    bare::note_launches(&mut world);
+    let cache = world.own_plugin_cache();
+    let [mut bare, mut warm, mut cold] = std::array::from_fn(|_| Samples::after_warming_up());
+    for _ in 0..=TURNS {
+        for samples in [&mut cold, &mut warm] {
+            assert_eq!(samples.time(|| world.ok(&["eval", "1 + 1"])), "2");
+            world.ok(&["snapshot"]);
+            world.ok(&["stop", "--all"]);
+        }
+        fs::remove_dir_all(&cache).unwrap();
+        let (answer, _browser) = bare.time(|| {
+            let mut browser = Bare::start(&world);
+            (browser.eval("1 + 1"), browser)
+        });
+        assert_eq!(answer, 2);
+    }
+    [bare, warm, cold]
+}
+
 /// Both tools find the tab and answer without asking the browser.
 fn plugin_overhead(world: &World) -> f64 {
     world.file("plugins/misfit.wasm", fs::read(guest("misfit")).unwrap());
     let mcp = world.mcp(&["--plugin-dir", "plugins"]);
-    let (mut native, mut plugin) = (Samples::default(), Samples::default());
+    let (mut native, mut plugin) = (Samples::after_warming_up(), Samples::after_warming_up());
     for _ in 0..300 {
         native.time(|| mcp.ok("downloads", json!({}))).has("no downloads");
         plugin.time(|| mcp.ok("misbehave", json!({"how": "look around"}))).has("0 variables");

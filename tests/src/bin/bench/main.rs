@@ -1,7 +1,10 @@
-//! The benchmark: `./dev bench [steps|features|footprint]...`. It checks every answer, and prints Markdown tables.
+//! The benchmark: `./dev bench [PART]...`. It checks every answer, and prints Markdown tables.
 //!
 //! Peers take part if `PEERS` names the folder that they are installed in; `docs/performance.md` says how.
+//! `ONLY=REGEX` leaves out the rows of `steps` and `features`, such as "Firefox click, form", that do not match.
 
+mod apps;
+mod bare;
 mod features;
 mod footprint;
 mod products;
@@ -9,17 +12,21 @@ mod steps;
 
 use std::time::Instant;
 
+use regex_lite::Regex;
+
 /// Timed turns for each figure, after one that warms up.
 const TURNS: usize = 9;
 
+const PARTS: [(&str, fn()); 4] =
+    [("steps", steps::run), ("features", features::run), ("apps", apps::run), ("footprint", footprint::run)];
+
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).collect();
-    let parts: [(&str, fn()); 3] = [("steps", steps::run), ("features", features::run), ("footprint", footprint::run)];
-    if let Some(unknown) = asked.iter().find(|word| parts.iter().all(|(name, _)| name != word)) {
-        eprintln!("there is no part {unknown:?}; the parts are steps, features and footprint");
+    if let Some(unknown) = asked.iter().find(|word| PARTS.iter().all(|(name, _)| name != word)) {
+        eprintln!("there is no part {unknown:?}; the parts are {}", PARTS.map(|(name, _)| name).join(", "));
         std::process::exit(2);
     }
-    for (name, run) in parts {
+    for (name, run) in PARTS {
         if asked.is_empty() || asked.iter().any(|word| word == name) {
             run();
             println!();
@@ -27,20 +34,39 @@ fn main() {
     }
 }
 
+fn is_wanted(row: &str) -> bool {
+    Regex::new(&std::env::var("ONLY").unwrap_or_default()).expect("ONLY is a regular expression").is_match(row)
+}
+
+/// In milliseconds.
 #[derive(Default)]
-struct Samples(Vec<f64>);
+struct Samples {
+    taken: Vec<f64>,
+    is_cold: bool,
+}
 
 impl Samples {
+    /// The first one does not count.
+    fn after_warming_up() -> Self {
+        Self { taken: Vec::new(), is_cold: true }
+    }
+
+    fn add(&mut self, ms: f64) {
+        if !std::mem::take(&mut self.is_cold) {
+            self.taken.push(ms);
+        }
+    }
+
     fn time<T>(&mut self, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
-        self.0.push(start.elapsed().as_secs_f64() * 1000.0);
+        self.add(start.elapsed().as_secs_f64() * 1000.0);
         result
     }
 
-    /// In milliseconds, by nearest rank, without the first turn.
+    /// By nearest rank.
     fn percentile(&self, share: f64) -> f64 {
-        let mut sorted = self.0[1..].to_vec();
+        let mut sorted = self.taken.clone();
         sorted.sort_by(f64::total_cmp);
         sorted[(share * sorted.len() as f64).ceil() as usize - 1]
     }
@@ -50,6 +76,9 @@ impl Samples {
     }
 
     fn cell(&self) -> String {
+        if self.taken.is_empty() {
+            return "-".into();
+        }
         let short = |ms: f64| if ms < 100.0 { format!("{ms:.1}") } else { format!("{ms:.0}") };
         format!("{} ({})", short(self.median()), short(self.percentile(0.95)))
     }

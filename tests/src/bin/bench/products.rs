@@ -36,24 +36,36 @@ pub struct Product {
     world: World,
 }
 
+type Peer = (&'static str, Kind, &'static str);
+
+const PLAYWRIGHT: Peer = ("Playwright MCP", Kind::Playwright, "node_modules/.bin/playwright-mcp");
+const CHROMIUM_PEERS: &[Peer] = &[
+    PLAYWRIGHT,
+    ("chrome-devtools-mcp", Kind::DevTools, "node_modules/.bin/chrome-devtools-mcp"),
+    ("agent-browser", Kind::AgentBrowser, "node_modules/agent-browser/bin/agent-browser-linux-x64"),
+];
+const FIREFOX_PEERS: &[Peer] = &[("browser-control 1.3.0", Kind::Predecessor, "bc/bin/browser-control")];
+
 impl Product {
     /// Ours over MCP, ours in the shell, and then the peers that are installed.
     pub fn all(engine: Engine) -> Vec<Self> {
-        let peers = PathBuf::from(std::env::var_os("PEERS").unwrap_or_default());
-        let ours = browser_control_tests::binary();
-        let others: &[_] = match engine {
-            Engine::Chromium => &[
-                ("Playwright MCP", Kind::Playwright, "node_modules/.bin/playwright-mcp"),
-                ("chrome-devtools-mcp", Kind::DevTools, "node_modules/.bin/chrome-devtools-mcp"),
-                ("agent-browser", Kind::AgentBrowser, "node_modules/agent-browser/bin/agent-browser-linux-x64"),
-            ],
-            Engine::Firefox => &[("browser-control 1.3.0", Kind::Predecessor, "bc/bin/browser-control")],
-        };
-        let others = others.iter().map(|&(name, kind, path)| (name, kind, peers.join(path)));
-        let all = [("MCP", Kind::Ours, ours.into()), ("CLI", Kind::OursInShell, ours.into())].into_iter().chain(others);
-        all.filter(|(.., program)| program.exists())
-            .map(|(name, kind, program)| Self::start(engine, name, kind, program))
-            .collect()
+        let ours = [("MCP", Kind::Ours), ("CLI", Kind::OursInShell)];
+        let ours = ours.map(|(name, kind)| Self::start(engine, name, kind, browser_control_tests::binary().into()));
+        let peers = if engine == Engine::Chromium { CHROMIUM_PEERS } else { FIREFOX_PEERS };
+        ours.into_iter().chain(peers.iter().filter_map(|&peer| Self::if_installed(engine, peer))).collect()
+    }
+
+    pub fn playwright() -> Option<Self> {
+        Self::if_installed(Engine::Chromium, PLAYWRIGHT)
+    }
+
+    fn if_installed(engine: Engine, (name, kind, path): Peer) -> Option<Self> {
+        let program = PathBuf::from(std::env::var_os("PEERS")?).join(path);
+        program.exists().then(|| Self::start(engine, name, kind, program))
+    }
+
+    pub fn mcp(&self) -> &Mcp {
+        self.mcp.as_ref().expect("it is an MCP server")
     }
 
     pub fn is_peer(&self) -> bool {

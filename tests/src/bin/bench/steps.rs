@@ -6,7 +6,7 @@ use browser_control_tests::{Engine, Site};
 use regex_lite::Regex;
 
 use crate::products::{Product, Request};
-use crate::{Samples, TURNS, print_header, print_row};
+use crate::{Samples, TURNS, is_wanted, print_header, print_row};
 
 const FORM: &str = "<title>Order</title><h1>New order</h1><label>Customer <input></label><label><input type=checkbox>Gift wrap</label>";
 /// About 1,000 and 19,000 elements.
@@ -59,7 +59,7 @@ pub fn run() {
         let columns: Vec<_> =
             products.iter().map(|product| product.name).chain(["Fastest peer / MCP"]).map(String::from).collect();
         print_header(&format!("{engine:?}, median ms (95th percentile)"), &columns);
-        for (name, work, url) in rows {
+        for (name, work, url) in rows.into_iter().filter(|(name, ..)| is_wanted(&format!("{engine:?} {name}"))) {
             let results = measure(&products, work, url);
             let of_peers = products.iter().zip(&results).filter(|(product, _)| product.is_peer());
             let best = of_peers.filter_map(|(_, samples)| Some(samples.as_ref()?.median())).min_by(f64::total_cmp);
@@ -75,9 +75,11 @@ pub fn run() {
 }
 
 fn measure(products: &[Product], work: Work, url: &str) -> Vec<Option<Samples>> {
-    let mut results: Vec<_> = products.iter().map(|_| Some(Samples::default())).collect();
+    let mut results: Vec<_> = products.iter().map(|_| Some(Samples::after_warming_up())).collect();
     let mut references = vec![String::new(); products.len()];
-    for n in 1..=if work == Work::FirstClick { TURNS / 2 } else { TURNS + 1 } {
+    // The peers take seconds for each turn on the large page, and a small one needs more turns to tell them apart.
+    let turns = if url.ends_with(LARGE) { 5 } else { 2 * TURNS + 1 };
+    for n in 1..=turns + 1 {
         for ((product, result), reference) in products.iter().zip(&mut results).zip(&mut references) {
             if let Some(Err(problem)) = result.as_mut().map(|samples| turn(product, work, url, n, reference, samples)) {
                 eprintln!("{} failed: {problem:.200}", product.name);
