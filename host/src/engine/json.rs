@@ -36,12 +36,11 @@ pub fn decode_base64(data: &str) -> Result<Vec<u8>> {
 
 /// JavaScript strings may hold half a surrogate pair, which JSON can carry and Rust cannot.
 pub fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    static ANY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F]").expect("valid pattern"));
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("valid pattern")
     });
-    if !ANY.is_match(json) {
+    if !json.contains(r"\ud") && !json.contains(r"\uD") {
         return json.into();
     }
     ESCAPE.replace_all(

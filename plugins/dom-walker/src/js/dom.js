@@ -37,6 +37,11 @@ const dom = {
   getBoundingClientRect: member(Element.prototype, "getBoundingClientRect"),
 };
 
+// In Firefox's sandbox, looking up a global or a style's property costs several times as much as the call.
+const styleOf = getComputedStyle.bind(window);
+/** @type {(style: CSSStyleDeclaration, property: string) => string} */
+const valueOf = member(CSSStyleDeclaration.prototype, "getPropertyValue");
+
 /**
  * A member that documents and shadow roots both have.
  * @param {Document | ShadowRoot} root

@@ -64,27 +64,27 @@ function lookOf(item, mask, inherited) {
   // Most elements are words in bold or in colour, which only a rule can hide.
   const isPhrase = defaultBox === 0 && tag !== "a" && inherited & Look.VISIBLE && !(mask & Rule.VISIBILITY);
   if ((!isPhrase || everAnimated.has(element)) && !dom.checkVisibility(element, WITH_VISIBILITY)) {
-    style = getComputedStyle(element);
-    const { display } = style;
+    style = styleOf(element);
+    const display = valueOf(style, "display");
     // Options of a closed list and areas of an image map are on offer although they have no box.
     const boxless = display === "contents" || tag === "option" || tag === "optgroup";
     if (tag !== "area" && (display === "none" || !(boxless || dom.checkVisibility(element)))) return 0;
-    if (style.visibility !== "visible") look = Look.RENDERED;
+    if (valueOf(style, "visibility") !== "visible") look = Look.RENDERED;
     read |= Rule.BOX;
   }
-  if (read & ~Rule.VISIBILITY) style ??= getComputedStyle(element);
+  if (read & ~Rule.VISIBILITY) style ??= styleOf(element);
 
   if (style && read & Rule.BOX) {
-    const { display } = style;
+    const display = valueOf(style, "display");
     if (display === "none" && tag !== "area") return 0;
     look |= boxOf(display, inherited);
-    if (mask & Rule.VISIBILITY && style.contentVisibility === "hidden") look |= Look.SKIPS_CONTENT;
+    if (mask & Rule.VISIBILITY && valueOf(style, "content-visibility") === "hidden") look |= Look.SKIPS_CONTENT;
   } else {
     look |= inherited & Look.BLOCKIFIES && tag !== "br" ? Look.BLOCK : (defaultBox ?? 0);
   }
 
   if (style && read & Rule.CURSOR) {
-    const { cursor } = style;
+    const cursor = valueOf(style, "cursor");
     if (cursor === "pointer" || (mask & Rule.HOVER_CURSOR && styles.pointsWhenHovered(element))) look |= Look.POINTER;
     else if (/^(grab|move)/.test(cursor)) look |= Look.GRAB;
     else if (cursor === "auto" && inherited & Look.POINTER) look |= Look.POINTER;
@@ -93,7 +93,7 @@ function lookOf(item, mask, inherited) {
   }
 
   if (style && read & Rule.WHITE_SPACE) {
-    const { whiteSpaceCollapse } = style;
+    const whiteSpaceCollapse = valueOf(style, "white-space-collapse");
     if (whiteSpaceCollapse !== "collapse") {
       look |= whiteSpaceCollapse === "preserve-breaks" ? Look.KEEPS_LINES : WHITE_SPACE_LOOK;
     }
@@ -108,7 +108,7 @@ function lookOf(item, mask, inherited) {
 
 /** @param {Element} element */
 function showsContent(element) {
-  return dom.checkVisibility(element, WITH_VISIBILITY) || getComputedStyle(element).display === "contents";
+  return dom.checkVisibility(element, WITH_VISIBILITY) || valueOf(styleOf(element), "display") === "contents";
 }
 
 /**
@@ -124,7 +124,7 @@ function boxOf(display, inherited) {
 
 /** @param {CSSStyleDeclaration} style */
 function overflowOf(style) {
-  const [x, y = x] = style.overflow.split(" ");
+  const [x, y = x] = valueOf(style, "overflow").split(" ");
   return (/auto|scroll/.test(x) ? Look.SCROLLS_X : 0) | (/auto|scroll/.test(y) ? Look.SCROLLS_Y : 0);
 }
 
@@ -146,11 +146,13 @@ function overflows(element, look) {
  * @param {"::before" | "::after"} which
  */
 function generatedText(element, which) {
-  const style = getComputedStyle(element, which);
-  const { content } = style;
-  if (!/"|attr\(/.test(content) || style.display === "none" || style.visibility !== "visible") return "";
+  const style = styleOf(element, which);
+  const content = valueOf(style, "content");
+  if (!/"|attr\(/.test(content)) return "";
+  const display = valueOf(style, "display");
+  if (display === "none" || valueOf(style, "visibility") !== "visible") return "";
   let text = "";
-  let apart = style.display !== "inline";
+  let apart = display !== "inline";
   const parts = /"((?:[^"\\]|\\.)*)"|attr\(([\w-]+)[^)]*\)|[\w-]+\((?:"(?:[^"\\]|\\.)*"|[^)])*\)|\//g;
   for (const [part, literal, attributeName] of content.matchAll(parts)) {
     if (part === "/") [text, apart] = ["", true];

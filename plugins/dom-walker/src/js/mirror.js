@@ -168,7 +168,7 @@ class Mirror {
   currentlyScrollable() {
     if (!(this.look & SCROLLS) || FORM_CONTROLS.has(this.tag) || this.tag === "html") return false;
     // The body's overflow usually belongs to the viewport.
-    if (this.tag === "body" && this.parent && getComputedStyle(this.parent.element).overflow === "visible")
+    if (this.tag === "body" && this.parent && valueOf(styleOf(this.parent.element), "overflow") === "visible")
       return false;
     return overflows(this.element, this.look);
   }

@@ -108,7 +108,8 @@ class Naming {
     // Each element speaks once, but one that was referred to has yet to follow its own references.
     if (this.#visited.has(element) && (this.#inReference || !has(item, "aria-labelledby"))) return "";
     if (NEVER_RENDERED.has(tag) || this.#depth > NAME_DEPTH_LIMIT) return "";
-    const { display, visibility } = getComputedStyle(element);
+    const style = styleOf(element);
+    const [display, visibility] = [valueOf(style, "display"), valueOf(style, "visibility")];
     if (!this.#withHidden && (display === "none" || isAriaHidden(item))) return "";
     if (tag === "br") return " ";
     this.#depth++;
@@ -188,12 +189,13 @@ class Naming {
     if (OPAQUE_TAGS.has(tag) || tag === "select") return "";
     let children = flatChildren(item, host.shadowRoot(element));
     if (tag === "details" && !has(item, "open") && !this.#withHidden) children = summaryOf(children);
-    let text = visible ? generatedText(element, "::before") : "";
+    const generates = visible ? styles.couldGenerate(item) : 0;
+    let text = generates & Rule.BEFORE ? generatedText(element, "::before") : "";
     for (const child of [...children, ...this.references(item, "aria-owns")]) {
       if (typeof child !== "string") text += this.#ofPart(describe(child));
       else if (visible) text += child;
     }
-    return visible ? text + generatedText(element, "::after") : text;
+    return generates & Rule.AFTER ? text + generatedText(element, "::after") : text;
   }
 }
 

@@ -28,7 +28,7 @@ function fieldValue(item) {
   if (recentPasswordFields.some((other) => other.value === value && !other.checkVisibility())) {
     rememberPasswordField(field);
   }
-  const masked = /disc|circle|square/.test(getComputedStyle(field).getPropertyValue("-webkit-text-security"));
+  const masked = /disc|circle|square/.test(valueOf(styleOf(field), "-webkit-text-security"));
   if (masked) rememberPasswordField(field);
   return passwordFields.has(field) ? null : value;
 }

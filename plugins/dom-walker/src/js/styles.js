@@ -36,6 +36,8 @@ class StyleIndex {
   #bitsByKey = new Map();
   /** @type {Map<string, Map<string, RuleSummary>>} rules such as `.menu > *`, whose key alone would match too much */
   #guarded = new Map();
+  /** @type {Map<string, number>} the bits of those rules, by key */
+  #guardedBits = new Map();
   /** @type {Set<string>} */
   #guards = new Set();
   /** @type {Map<string, Scope>} */
@@ -115,6 +117,7 @@ class StyleIndex {
     }
     const alike = this.#guarded.get(key) ?? new Map();
     const { size } = alike;
+    this.#guardedBits.set(key, (this.#guardedBits.get(key) ?? 0) | bits);
     this.#guarded.set(key, alike.set([bits, parent, ...ancestors].join(" "), rule));
     for (const guard of ancestors) this.#guards.add(guard);
     return alike.size > size;
@@ -186,6 +189,18 @@ class StyleIndex {
     }
     scope.bits.set(tag, bits);
     return bits;
+  }
+
+  /**
+   * Which of `Rule.BEFORE` and `Rule.AFTER` an element could have, wherever it is.
+   * @param {Described} item
+   */
+  couldGenerate(item) {
+    const both = Rule.BEFORE | Rule.AFTER;
+    // A name may reach into a shadow root whose sheets have not been read.
+    if (dom.getRootNode(item.element) !== document || host.shadowRoot(item.element)) return both;
+    const guarded = (this.#guardedBits.get("*") ?? 0) | (this.#guardedBits.get(item.tag.toLowerCase()) ?? 0);
+    return (this.traits(item).bits | guarded | this.acrossShadow) & both;
   }
 
   /**

@@ -1,15 +1,25 @@
 /** @param {PageHost} page */
 function setup(page) {
   /**
-   * A form's fields hide the form's own members, so these are read through the prototype.
-   * @type {(node: Node) => NodeListOf<ChildNode>}
+   * A getter or method as a function of its receiver. A form's fields hide the form's own members, and in Firefox each
+   * lookup on a node, and each `instanceof`, costs more than the call.
+   * @type {(type: {prototype: object}, name: string) => (target: any, ...args: any[]) => any}
    */
-  const childNodes = (node) => Reflect.get(Node.prototype, "childNodes", node);
-  /** @type {(element: Element) => string} */
-  const tagOf = (element) => Reflect.get(Element.prototype, "localName", element);
-  const { checkVisibility } = Element.prototype;
+  const member = (type, name) => {
+    const found = Object.getOwnPropertyDescriptor(type.prototype, name);
+    return Function.prototype.call.bind(found?.get ?? found?.value);
+  };
+  const [lastChild, previousSibling, nodeType, textOf] = ["lastChild", "previousSibling", "nodeType", "textContent"].map(
+    (name) => member(Node, name),
+  );
+  const [tagOf, checkVisibility, querySelector] = ["localName", "checkVisibility", "querySelector"].map((name) =>
+    member(Element, name),
+  );
+  const [cellIndex, valueOf] = [member(HTMLTableCellElement, "cellIndex"), member(CSSStyleDeclaration, "getPropertyValue")];
+  const { ELEMENT_NODE, TEXT_NODE, CDATA_SECTION_NODE } = Node;
 
   const WITHOUT_TEXT = new Set(["audio", "canvas", "noscript", "script", "style", "title", "video", "desc"]);
+  const CONTROLS = new Set(["input", "select", "textarea"]);
   const SET_APART = /^(p|h[1-6]|pre|table|blockquote)$/;
 
   /** Collects text, putting in only the breaks and marks that text follows. */
@@ -56,14 +66,18 @@ function setup(page) {
 
   /**
    * @param {Element} element
-   * @returns {Node[]} its children as they are rendered
+   * @param {string} tag
+   * @returns {Node[]} its children as they are rendered, the last one first
    */
-  function rendered(element) {
-    if (element instanceof HTMLSlotElement && element.assignedNodes().length) return element.assignedNodes();
-    if (element instanceof HTMLDetailsElement && !element.open) {
+  function rendered(element, tag) {
+    const assigned = tag === "slot" && element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+    if (assigned.length) return assigned.reverse();
+    if (tag === "details" && element instanceof HTMLDetailsElement && !element.open) {
       return [...element.querySelectorAll(":scope > summary:first-of-type")];
     }
-    return [...childNodes(page.shadowRoot(element) ?? element)];
+    const children = [];
+    for (let node = lastChild(page.shadowRoot(element) ?? element); node; node = previousSibling(node)) children.push(node);
+    return children;
   }
 
   /**
@@ -93,19 +107,25 @@ function setup(page) {
     function enter(element) {
       const tag = tagOf(element);
       if (element === except || WITHOUT_TEXT.has(tag)) return;
-      const { display, visibility, whiteSpaceCollapse, contentVisibility } = getComputedStyle(element);
-      if (display !== "contents" && !checkVisibility.call(element)) return;
-      if (tag === "iframe" || tag === "frame") return out.flush(visibility === "visible" ? element : undefined);
+      const style = getComputedStyle(element);
+      const display = valueOf(style, "display");
+      if (display !== "contents" && !checkVisibility(element)) return;
+      const isVisible = valueOf(style, "visibility") === "visible";
+      if (tag === "iframe" || tag === "frame") return out.flush(isVisible ? element : undefined);
       if (tag === "br") return out.lineBreak(1);
-      const control = shownBy(element);
-      if (control !== undefined) return out.flowing(visibility === "visible" ? ` ${control} ` : "");
+      const control = CONTROLS.has(tag) ? shownBy(element) : undefined;
+      if (control !== undefined) return out.flowing(isVisible ? ` ${control} ` : "");
 
       steps.push(open(element, tag, display));
-      if (contentVisibility === "hidden") return;
-      for (const child of rendered(element).reverse()) {
-        if (child instanceof Element) steps.push(() => enter(child));
-        else if (child instanceof Text && visibility === "visible") {
-          steps.push(() => (whiteSpaceCollapse === "collapse" ? out.flowing(child.data) : out.verbatim(child.data)));
+      if (valueOf(style, "content-visibility") === "hidden") return;
+      /** @type {boolean | undefined} */
+      let collapses;
+      for (const child of rendered(element, tag)) {
+        const type = nodeType(child);
+        if (type === ELEMENT_NODE) steps.push(() => enter(/** @type {Element} */ (child)));
+        else if (isVisible && (type === TEXT_NODE || type === CDATA_SECTION_NODE)) {
+          collapses ??= valueOf(style, "white-space-collapse") === "collapse";
+          steps.push(() => (collapses ? out.flowing(textOf(child)) : out.verbatim(textOf(child))));
         }
       }
     }
@@ -118,8 +138,9 @@ function setup(page) {
      * @returns {() => void} what ends it
      */
     function open(element, tag, display) {
-      if (element instanceof HTMLTableCellElement && !element.querySelector("table, h1, h2, h3, ul, ol, pre")) {
-        if (element.cellIndex > 0) {
+      const isCell = (tag === "td" || tag === "th") && element instanceof HTMLTableCellElement;
+      if (isCell && !querySelector(element, "table, h1, h2, h3, ul, ol, pre")) {
+        if (cellIndex(element) > 0) {
           out.gap ||= " ";
           out.verbatim("|");
         }
@@ -132,7 +153,7 @@ function setup(page) {
       const breaks = SET_APART.test(tag) && !lists.length ? 2 : 1;
       const isList = tag === "ul" || tag === "ol";
       out.lineBreak(breaks);
-      if (element instanceof HTMLOListElement) {
+      if (tag === "ol" && element instanceof HTMLOListElement) {
         const first = element.reversed && !element.hasAttribute("start") ? element.children.length : element.start;
         lists.push({ next: first, step: element.reversed ? -1 : 1 });
       } else if (isList) {
@@ -153,7 +174,7 @@ function setup(page) {
      */
     function markerOf(element, tag) {
       if (/^h[1-6]$/.test(tag)) return `${"#".repeat(Number(tag[1]))} `;
-      if (!(element instanceof HTMLLIElement)) return "";
+      if (tag !== "li" || !(element instanceof HTMLLIElement)) return "";
       const [list, indent] = [lists.at(-1), "  ".repeat(Math.max(lists.length - 1, 0))];
       if (list?.next === undefined) return `${indent}- `;
       const number = element.hasAttribute("value") ? element.value : list.next;
@@ -167,7 +188,7 @@ function setup(page) {
   /** The main landmark, or else an article that stands alone. */
   function mainContent() {
     const visible = (/** @type {string} */ selector) =>
-      [...document.querySelectorAll(selector)].filter((element) => checkVisibility.call(element));
+      [...document.querySelectorAll(selector)].filter((element) => checkVisibility(element));
     const articles = visible("article");
     return visible("main, [role=main]")[0] ?? (articles.length === 1 ? articles[0] : undefined);
   }

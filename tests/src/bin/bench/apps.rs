@@ -15,11 +15,14 @@ const ROUNDS: usize = 3;
 /// A tool, its arguments, and what the agent has to see after it.
 type Step = (&'static str, Value, &'static str);
 
+/// Gives the milliseconds of each task, if it is installed.
+type Player = fn(&Applications) -> Option<[f64; 8]>;
+
 pub fn run() {
-    let mut players: Vec<(&str, Box<dyn Fn(&Applications) -> Option<[f64; 8]>>)> = vec![
-        ("Chromium", Box::new(|applications| Some(ours(Engine::Chromium, applications)))),
-        ("Firefox", Box::new(|applications| Some(ours(Engine::Firefox, applications)))),
-        ("Playwright MCP", Box::new(|applications| Some(playwright(Product::playwright()?.mcp(), applications)))),
+    let mut players: Vec<(&str, Player)> = vec![
+        ("Chromium", |applications| Some(ours(Engine::Chromium, applications))),
+        ("Firefox", |applications| Some(ours(Engine::Firefox, applications))),
+        ("Playwright MCP", |applications| Some(playwright(Product::playwright()?.mcp(), applications))),
     ];
     players.retain(|(name, _)| crate::is_wanted(name));
     let mut results: Vec<[Samples; 9]> = players.iter().map(|_| Default::default()).collect();
@@ -112,7 +115,7 @@ fn playwright_steps(Applications { django, jupyter, swagger }: &Applications) ->
         vec![
             open(swagger.origin.clone()),
             wait("/orders"),
-            click(".opblock-summary-control", ""),
+            click(".opblock-post .opblock-summary-control", ""),
             click(".try-out__btn", ""),
             click(".execute", API_FAILURE),
         ],
@@ -120,7 +123,7 @@ fn playwright_steps(Applications { django, jupyter, swagger }: &Applications) ->
             open(format!("{}/lab?token=study", jupyter.origin)),
             wait("Other"),
             click(".jp-LauncherCard[data-category=Notebook]", ""),
-            wait("Idle"),
+            wait("| Idle"),
         ],
         CELLS.into_iter().flat_map(run_cell).collect(),
         vec![

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use browser_control_tests::{Engine, Mcp, Outcome, Value, World, json};
+use browser_control_tests::{Engine, Mcp, Outcome, Value, World, eventually, json};
 
 const WHOLE_PAGE: u32 = 5_000_000;
 
@@ -81,6 +81,9 @@ impl Product {
             "AGENT_BROWSER_NO_VERSION_CHECK",
         ];
         world.env.extend(quiet.map(|name| (name.into(), "1".into())));
+        if kind == Kind::Predecessor {
+            world.env.insert("BROWSER_CONTROL_LOG".into(), "error".into());
+        }
         world.env.insert("AGENT_BROWSER_EXECUTABLE_PATH".into(), browser.clone());
         let flags: &[&str] = match kind {
             Kind::Ours => &["mcp"],
@@ -102,6 +105,12 @@ impl Product {
         let mut command = world.program(&program);
         command.args(flags);
         let mcp = (!flags.is_empty()).then(|| Mcp::start(command, &[]));
+        // Left alone it works in a hidden tab, which Firefox does not draw.
+        if let (Kind::Predecessor, Some(mcp)) = (kind, &mcp) {
+            let tab =
+                eventually("it lists a tab", || mcp.ok("tab_list", json!({})).json()[0].get("target_id").cloned());
+            mcp.ok("tab_select", json!({"target_id": tab}));
+        }
         Self { name, kind, program, mcp, world }
     }
 
