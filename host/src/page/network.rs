@@ -207,6 +207,18 @@ impl NetworkLog {
         self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame)).is_some_and(|latest| latest.decided == 0)
     }
 
+    /// Whether a request is going to bring a document to the navigation that began at `since`.
+    pub fn promises_document(&self, frame: &FrameId, since: u64) -> bool {
+        let Some(latest) = self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame)) else { return false };
+        match &latest.progress {
+            Progress::Pending if latest.decided == 0 => true,
+            _ if latest.decided <= since => false,
+            Progress::Failed(reason) => reason != ABORTED,
+            // Firefox shows the error of a download in another tab.
+            _ => latest.status() < Some(400),
+        }
+    }
+
     /// The URL that a frame failed to load after `since`, if the page that it shows now is the browser's error page.
     pub fn failed_document(&self, frame: &FrameId, since: u64) -> Option<String> {
         let latest = self.exchanges.iter().rfind(|exchange| exchange.is_document_of(frame))?;

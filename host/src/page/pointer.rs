@@ -124,7 +124,7 @@ impl Page {
         if verdicts[0] == Verdict::Unseen {
             let cause = match self.tab.state().handoff {
                 Some(_) => "the browser may be asking whether to open another program, so use a new tab",
-                None => "something in another frame may have",
+                None => "another frame, or a dialog of the browser's own, may have",
             };
             fail!(Unconfirmed, "the click was sent, but {description} did not get it; {cause}");
         }

@@ -19,6 +19,8 @@ const MAX_ROUNDS: usize = 6;
 const READ_PATIENCE: Duration = Duration::from_secs(3);
 /// For a body after its headers, which may be a stream, or never be read.
 const BODY_PATIENCE: Duration = Duration::from_millis(250);
+/// For a navigation that has no request to show for itself.
+const STALL_PATIENCE: Duration = Duration::from_secs(2);
 /// For a document that never finishes parsing, and then for a load event that never comes.
 const PARSE_PATIENCE: Duration = Duration::from_secs(5);
 const LOAD_PATIENCE: Duration = Duration::from_millis(1500);
@@ -109,7 +111,7 @@ impl Page {
     /// Gives whether the top document can be asked anything.
     async fn await_documents(&self, began: u64) -> bool {
         let (tab, top) = (&self.tab, &self.tab.id);
-        if !tab.wait(self.deadline, |state| !state.is_navigating(top)).await {
+        if !self.await_navigation().await {
             return false;
         }
         let reached = |stage| {
@@ -133,6 +135,29 @@ impl Page {
             tab.state().give_up_loading();
         }
         !tab.state().is_blocked()
+    }
+
+    /// Gives whether the top frame's navigation, if it has one, came to an end. Firefox never tells of the end of one that
+    /// it refuses, as for a link to a `data:` URL, or that the page stops.
+    async fn await_navigation(&self) -> bool {
+        let (tab, top) = (&self.tab, &self.tab.id);
+        let can_tell = self.require_capture().is_ok();
+        let is_stalled = |state: &State| {
+            let since = state.frames.get(top).and_then(|frame| frame.navigating_since);
+            can_tell && since.is_some_and(|since| !state.network.promises_document(top, since))
+        };
+        while tab.wait(self.deadline, |state| !state.is_navigating(top) || is_stalled(state)).await {
+            if !tab.state().is_navigating(top) {
+                return true;
+            }
+            if !tab.wait(self.soon(STALL_PATIENCE), |state| !is_stalled(state)).await {
+                if tab.state().is_blocked() || Instant::now() >= self.deadline {
+                    break;
+                }
+                tab.update(State::stop_navigations);
+            }
+        }
+        false
     }
 
     /// Gives whether a response came that the page has not had a frame to show.

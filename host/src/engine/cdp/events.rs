@@ -1,6 +1,6 @@
 //! CDP events as engine-neutral ones.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::targets::SessionId;
 use super::{Cdp, network};
@@ -87,6 +87,11 @@ impl Cdp {
                 let info = &params["frame"];
                 frame = info.text("id").into();
                 self.targets.lock().place(frame.clone(), tab, session);
+                // The dialog that asks for a passkey would keep all input from a tab that no person sees. This is said for
+                // each document, since any other session that leaves the tab takes it back.
+                if self.download_folder.is_some() {
+                    self.connection.tell(Some(session), "WebAuthn.enable", json!({"enableUI": false}));
+                }
                 let url = info["unreachableUrl"]
                     .as_str()
                     .map_or_else(|| [info.text("url"), info.text("urlFragment")].concat(), Into::into);

@@ -2,7 +2,7 @@
 
 use browser_control_tests::*;
 
-on_both_engines!(an_answer_that_is_no_page_hangs_nothing, a_link_for_another_program_leaves_the_page_usable);
+on_both_engines!(an_answer_that_is_no_page_hangs_nothing, what_the_browser_does_not_show_leaves_the_page_usable);
 
 fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     let (world, site, api) = (World::new(engine), Site::new(), Site::new());
@@ -38,7 +38,7 @@ fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     }
 }
 
-fn a_link_for_another_program_leaves_the_page_usable(engine: Engine) {
+fn what_the_browser_does_not_show_leaves_the_page_usable(engine: Engine) {
     let (world, site) = (World::new(engine), Site::new());
     let mcp = world.mcp(&[]);
     mcp.open(&site.page(
@@ -53,4 +53,16 @@ fn a_link_for_another_program_leaves_the_page_usable(engine: Engine) {
         mcp.ok("click", json!({"selector": "button"})).has(&format!("Pressed {n}")).lacks("another program");
     }
     mcp.fails("InvalidArgument", "navigate", json!({"url": "mailto:ada@example.test"})).has("another program");
+
+    // A passkey needs a host name.
+    mcp.open(&site.page(
+        "<meta http-equiv=Content-Security-Policy content=\"form-action 'none'\"><form><input type=submit value=Send></form>\
+         <a href=data:text/html,other>Data</a><button onclick='out.textContent = `Pressed ${++n}`'>Count</button><p id=out></p>\
+         <i onclick='location = `/_hang`; stop()'>Stop</i><a download href=/none>Get</a>\
+         <b onclick='navigator.credentials.get({publicKey: {challenge: new Uint8Array(16)}})'>Passkey</b><script>n = 0</script>",
+    ).replace(&site.origin, &site.other_origin));
+    for (n, selector) in (1..).zip(["b", "[type=submit]", "text=Data", "i", "text=Get"]) {
+        mcp.ok("click", json!({"selector": selector, "timeout_ms": 30_000})).lacks("still loading");
+        mcp.ok("click", json!({"selector": "button"})).has(&format!("Pressed {n}"));
+    }
 }
