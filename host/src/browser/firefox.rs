@@ -15,6 +15,9 @@ use crate::error::{Kind, Result};
 
 pub(super) const ENDPOINT_FILE: &str = "WebDriverBiDiServer.json";
 
+/// With plain `about:blank`, the focus would stay in the address bar, and the tab's pages get no focus events.
+pub const START_URL: &str = "about:blank#";
+
 /// Ends each line that we write to `user.js`, so that a person's own lines there are kept.
 const OUR_LINE: &str = "// browser-control";
 
@@ -36,7 +39,7 @@ pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, p
         command.envs([("MOZ_HEADLESS_WIDTH", "1920"), ("MOZ_HEADLESS_HEIGHT", "1080")]);
     }
     // Release builds honour `services.settings.server` only with the second variable.
-    command.arg("about:blank").envs([("MOZ_CRASHREPORTER_DISABLE", "1"), ("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")]);
+    command.arg(START_URL).envs([("MOZ_CRASHREPORTER_DISABLE", "1"), ("MOZ_REMOTE_SETTINGS_DEVTOOLS", "1")]);
     Ok(port)
 }
 

@@ -12,13 +12,11 @@ use super::identity::label;
 use super::selector::{Form, Wanted};
 use super::text::at_most;
 use super::tree::{Facts, Node, NodeId};
-use super::{Element, Page, Ref, Selector};
+use super::{Element, MAX_REPLACEMENTS, Page, Ref, Selector};
 use crate::error::{Error, Kind, Result, fail};
 
 /// Not every change is a mutation, so a wait looks again at least this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
-/// How often in a row an element may be replaced under us before we give up on it.
-const MAX_REPLACEMENTS: usize = 8;
 const MAX_LISTED: usize = 8;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -158,9 +156,10 @@ impl Page {
     fn named(&self, name: Option<&Wanted>, eligible: impl Fn(&Facts) -> bool) -> Vec<Match> {
         let index = self.index();
         let nodes = index.nodes().filter(|node| node.facts.id != 0 && eligible(&node.facts));
-        let names: Vec<_> = nodes.map(|node| (Match { id: node.facts.id, visible: true }, name_of(node))).collect();
-        let candidates: Vec<_> = names.iter().map(|(found, name)| (*found, &**name)).collect();
-        name.map_or_else(|| candidates.iter().map(|(found, _)| *found).collect(), |name| name.best(&candidates))
+        let found = |node: &Node| Match { id: node.facts.id, visible: true };
+        let Some(name) = name else { return nodes.map(|node| found(node)).collect() };
+        let names: Vec<_> = nodes.map(|node| (found(node), name_of(node))).collect();
+        name.best(&names.iter().map(|(found, name)| (*found, &**name)).collect::<Vec<_>>())
     }
 }
 

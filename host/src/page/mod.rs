@@ -68,6 +68,10 @@ use crate::error::{Kind, Result};
 pub const DEFAULT_MAX_CHARS: u32 = 12_000;
 /// Each command gets this long even after the deadline, so that a call that ran out of time can still say why.
 const COMMAND_GRACE: Duration = Duration::from_secs(1);
+/// How often in a row a document or an element may be replaced under us before we give up on it.
+const MAX_REPLACEMENTS: usize = 8;
+/// A browser may refuse a command for a new document's sake just before it tells of that document, or just after.
+const REPLACEMENT_PATIENCE: Duration = Duration::from_millis(100);
 
 /// One call's handle on a tab.
 #[derive(Clone)]
@@ -138,7 +142,7 @@ impl Page {
     }
 
     pub async fn pdf(&self) -> Result<Vec<u8>> {
-        self.guard(self.engine().pdf(&self.tab.id)).await
+        self.on_any_document(|| self.guard(self.engine().pdf(&self.tab.id))).await
     }
 
     fn engine(&self) -> &dyn Engine {
@@ -148,6 +152,29 @@ impl Page {
     /// The same call on another tab.
     fn on(&self, tab: Arc<Tab>) -> Self {
         Self { tab, step: Arc::default(), ..self.clone() }
+    }
+
+    /// Looks at whatever the tab shows, and again if that is replaced meanwhile.
+    async fn on_any_document<T, F: Future<Output = Result<T>>>(&self, look: impl Fn() -> F) -> Result<T> {
+        let top = &self.tab.id;
+        for _ in 0..MAX_REPLACEMENTS {
+            let document = self.tab.document_number();
+            let is_replaced = |state: &tab::State| state.document_number(top) != document;
+            // Chromium never answers for a picture of a document that goes, and Firefox gives an error without a cause.
+            let outcome = tokio::select! {
+                biased;
+                () = self.tab.until(|state| is_replaced(state).then_some(())) => continue,
+                outcome = look() => outcome,
+            };
+            match outcome.as_ref().map_err(|error| error.kind) {
+                Err(Kind::NodeGone) => {}
+                Err(Kind::ProtocolError) if self.tab.state().is_navigating(top) => {}
+                _ => return outcome,
+            }
+            self.tab.wait(self.soon(REPLACEMENT_PATIENCE), is_replaced).await;
+            self.tab.wait(self.deadline, |state| !state.is_navigating(top)).await;
+        }
+        look().await
     }
 
     /// Awaits a command, unless the tab cannot answer or shows a file that the session may not read.

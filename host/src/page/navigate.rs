@@ -130,8 +130,9 @@ impl Page {
         };
         let outcome = self.unless_stuck(going).await;
         // The browser's error page is still on its way, and would replace the document under the next call.
-        if outcome.as_ref().is_err_and(|error| error.kind == Kind::NavigationFailed) {
-            tab.wait(self.soon(ERROR_PAGE_PATIENCE), |state| !state.is_navigating(top)).await;
+        if matches!(travel, Travel::To(_)) && outcome.as_ref().is_err_and(|error| error.kind == Kind::NavigationFailed)
+        {
+            tab.wait(self.soon(ERROR_PAGE_PATIENCE), |state| state.document_number(top) > began).await;
         }
         let is_last_hop = |exchange: &&super::Exchange| exchange.started > began && exchange.is_document_of(top);
         let last_hop = tab.state().network.exchanges.iter().rfind(is_last_hop).cloned();

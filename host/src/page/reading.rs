@@ -19,7 +19,6 @@ const FRAME_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_FRAME_DEPTH: usize = 10;
 /// Each level of closed shadow roots takes another read.
 const MAX_CLOSED_DEPTH: usize = 8;
-const MAX_REPLACEMENTS: usize = 5;
 
 /// The latest tree of a tab.
 #[derive(Default)]
@@ -41,17 +40,8 @@ impl Page {
 
     pub(super) async fn read(&self, extent: Extent) -> Result<Arc<Node>> {
         let _one_at_a_time = self.guard(async { Ok(self.tab.reading.lock().await) }).await?;
-        let mut replacements = 0;
-        let tree = loop {
-            let reading = async { self.read_with_frames(&*self.document_in(&self.tab.id).await?, extent, 0).await };
-            match reading.await {
-                Err(error) if error.kind == Kind::NodeGone && replacements < MAX_REPLACEMENTS => {
-                    replacements += 1;
-                    self.tab.wait(self.deadline, |state| !state.is_navigating(&self.tab.id)).await;
-                }
-                outcome => break outcome?,
-            }
-        };
+        let reading = || async { self.read_with_frames(&*self.document_in(&self.tab.id).await?, extent, 0).await };
+        let tree = self.on_any_document(reading).await?;
         let mut latest = self.tab.latest.lock();
         let tree = latest.tree.iter().fold(tree, |tree, old| tree.sharing_with(old));
         if !latest.tree.as_ref().is_some_and(|old| Arc::ptr_eq(old, &tree)) {

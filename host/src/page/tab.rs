@@ -199,7 +199,7 @@ impl Tab {
 }
 
 impl State {
-    fn document_number(&self, frame: &FrameId) -> u64 {
+    pub fn document_number(&self, frame: &FrameId) -> u64 {
         self.frames.get(frame).map_or(0, |frame| frame.committed_at)
     }
 

@@ -4,21 +4,16 @@
 //! document. A tab that got a new document while nobody was connected is not found: no match is better than a guess.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use sha2::{Digest, Sha256};
 
 use super::Tabs;
-use super::tabs::BLANK;
 use crate::browser::registry::{Claim, Holder};
 use crate::disk;
-use crate::engine::{EngineKind, Invocation, TabId};
+use crate::engine::{EngineKind, TabId};
 use crate::error::Result;
 use crate::page::Tab;
-
-/// A page that is hung must not hold up a reply for long.
-const FINGERPRINT_PATIENCE: Duration = Duration::from_secs(2);
 
 impl Tabs {
     /// Gives the claims their tabs' present ids, and notes the blank tab that a launch opened.
@@ -26,8 +21,7 @@ impl Tabs {
         let tabs = self.browser.engine().tabs().await?;
         let mut lost = self.claims();
         if lost.is_empty() && self.instance.launched().is_some() {
-            let blank = tabs.first().filter(|tab| tabs.len() == 1 && tab.url == BLANK);
-            *self.instance.spare_tabs.lock() = blank.map(|tab| tab.id.clone()).into_iter().collect();
+            self.note_first_tab(&tabs).await;
         }
         lost.retain(|claim| claim.fingerprint.is_some() && tabs.iter().all(|tab| tab.id != claim.tab));
         if lost.is_empty() {
@@ -91,8 +85,6 @@ impl Tabs {
     /// A hash of when the document began to load, and from where. It leaves no mark in the page.
     async fn fingerprint(&self, tab: &TabId) -> Option<String> {
         let function = "() => [performance.timeOrigin, performance.getEntriesByType('navigation')[0]?.name].join()";
-        let reading = self.browser.engine().invoke(tab, Invocation { function, strings: &[], nodes: &[] });
-        let facts = tokio::time::timeout(FINGERPRINT_PATIENCE, reading).await.ok()?.ok()?;
-        Some(disk::hex(&Sha256::digest(facts)[..16]))
+        Some(disk::hex(&Sha256::digest(self.ask_page(tab, function).await?)[..16]))
     }
 }

@@ -1,17 +1,20 @@
 //! Who uses which tab of a browser: the sessions' current tabs and the named ones.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use regex::Regex;
 
 use super::{Instance, answered, fresh_word};
-use crate::browser::check_name;
 use crate::browser::registry::{self, Claim, Holder};
-use crate::engine::{EngineKind, TabId, TabInfo};
+use crate::browser::{check_name, firefox};
+use crate::engine::{EngineKind, Invocation, TabId, TabInfo};
 use crate::error::{Kind, Result, fail};
 use crate::page::{Browser, Tab};
 
-pub(super) const BLANK: &str = "about:blank";
+const BLANK: &str = "about:blank";
+/// A page that is hung must not hold up a reply for long.
+const PAGE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// A connected browser.
 #[derive(Clone)]
@@ -119,15 +122,31 @@ impl Tabs {
             && tab.url() == BLANK
             && !tab.is_closed()
         {
-            if self.instance.engine() == EngineKind::Chromium {
+            let has_focus = async || self.ask_page(&id, "() => document.hasFocus() ? 'yes' : ''").await;
+            if self.instance.engine() == EngineKind::Chromium || has_focus().await.is_some_and(|it| !it.is_empty()) {
                 return Ok(tab);
             }
-            // Firefox's first tab leaves the focus in the address bar, so that its pages get no focus events.
+            // No command takes the focus out of Firefox's address bar, and the tab's pages would get no focus events.
             let fresh = answered(&self.browser, self.browser.open_tab()).await?;
             answered(&self.browser, self.browser.close_tab(&tab.id)).await?;
             return Ok(fresh);
         }
         answered(&self.browser, self.browser.open_tab()).await
+    }
+
+    /// Keeps the tab that a launch opened for the first session that needs one.
+    pub(super) async fn note_first_tab(&self, tabs: &[TabInfo]) {
+        let first = tabs.first().filter(|tab| tabs.len() == 1 && [BLANK, firefox::START_URL].contains(&&*tab.url));
+        if let Some(tab) = first.filter(|tab| tab.url != BLANK) {
+            self.ask_page(&tab.id, "() => history.replaceState(null, '', 'about:blank')").await;
+        }
+        *self.instance.spare_tabs.lock() = Vec::from_iter(first.map(|tab| tab.id.clone()));
+    }
+
+    /// The text that a function gives, in a tab that need not be watched.
+    pub(super) async fn ask_page(&self, tab: &TabId, function: &str) -> Option<String> {
+        let asking = self.browser.engine().invoke(tab, Invocation { function, strings: &[], nodes: &[] });
+        tokio::time::timeout(PAGE_PATIENCE, asking).await.ok()?.ok()
     }
 
     /// `opened` tells that we opened the tab for this holder.

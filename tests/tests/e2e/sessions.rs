@@ -9,7 +9,9 @@ fn each_session_has_its_own_tab_and_refs_cross_between_them(engine: Engine) {
     let form = site
         .page("<title>Form</title><input aria-label=Name><button onclick='this.textContent=\"Sent\"'>Send</button>");
     let mcp = world.mcp(&[]);
+    assert_eq!(mcp.ok("tab_list", json!({})).json()[0]["url"], "about:blank");
     let page = mcp.open(&form);
+    assert_eq!(mcp.eval("document.hasFocus()"), true);
     assert_eq!(mcp.eval("[innerWidth, innerHeight, matchMedia('(hover: hover)').matches]"), json!([1280, 720, true]));
     world.ok(&["open", &site.page("<title>Shell</title>")]);
     world.ok(&["--session", "other", "open", &site.page("<title>Other</title>")]);

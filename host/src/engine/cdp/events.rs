@@ -89,7 +89,7 @@ impl Cdp {
                 self.targets.lock().place(frame.clone(), tab, session);
                 // The dialog that asks for a passkey would keep all input from a tab that no person sees. This is said for
                 // each document, since any other session that leaves the tab takes it back.
-                if self.download_folder.is_some() {
+                if self.is_unattended() {
                     self.connection.tell(Some(session), "WebAuthn.enable", json!({"enableUI": false}));
                 }
                 let url = info["unreachableUrl"]

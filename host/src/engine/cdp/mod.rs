@@ -65,6 +65,11 @@ impl Cdp {
         Ok(cdp)
     }
 
+    /// No person can be using the browser: only a headless one that we launched has its downloads staged.
+    fn is_unattended(&self) -> bool {
+        self.download_folder.is_some()
+    }
+
     fn to_browser(&self, method: &str, params: Value) -> Pending {
         self.connection.send(None, method, params)
     }
@@ -135,7 +140,7 @@ impl Engine for Cdp {
 
     async fn open_tab(&self) -> Result<TabId> {
         self.detached_opener.take();
-        let background = self.download_folder.is_none();
+        let background = !self.is_unattended();
         let created =
             self.to_browser("Target.createTarget", json!({"url": "about:blank", "background": background})).await?;
         Ok(created.text("targetId").into())
@@ -228,7 +233,7 @@ impl Engine for Cdp {
     }
 
     async fn intercept_choosers(&self, frame: &FrameId, on: bool) -> Result<()> {
-        let on = on || self.download_folder.is_some();
+        let on = on || self.is_unattended();
         self.to_frame(frame, "Page.setInterceptFileChooserDialog", json!({"enabled": on})).await.map(drop)
     }
 

@@ -181,9 +181,9 @@ impl Cdp {
             self.targets.lock().place(frame, tab, session);
             tell("Page.enable", json!({}));
             tell("Page.setLifecycleEventsEnabled", json!({"enabled": true}));
-            tell("Page.setInterceptFileChooserDialog", json!({"enabled": self.download_folder.is_some()}));
+            tell("Page.setInterceptFileChooserDialog", json!({"enabled": self.is_unattended()}));
             // No person is there to answer.
-            if self.download_folder.is_some() {
+            if self.is_unattended() {
                 let script =
                     json!({"source": handoff::preventing_script(), "worldName": WORLD, "runImmediately": true});
                 tell("Page.addScriptToEvaluateOnNewDocument", script);

@@ -81,6 +81,14 @@ fn screenshots(agent: &mut Agent) {
     assert!(fs::read(agent.path("page.pdf")).unwrap().starts_with(b"%PDF"));
     agent.eval("document.body.style.height = '70000px'");
     agent.refuses("take_screenshot", json!({"full_page": true, "format": "jpeg"}), "^TooLarge");
+
+    // Some of these meet a document that is being replaced.
+    let (here, there) = (agent.serve("<p>Here"), agent.serve_elsewhere("<p>There"));
+    for (url, full_page) in [(&there, false), (&here, true), (&there, true), (&here, false)] {
+        agent.open("<p>Leaving");
+        agent.eval(&format!("location = {url:?}; 0"));
+        agent.says("take_screenshot", json!({"full_page": full_page}), "^1280x720");
+    }
 }
 
 fn lists_are_quiet_and_bounded(agent: &mut Agent) {

@@ -47,14 +47,14 @@ fn a_reply_holds_what_the_action_caused(agent: &mut Agent) {
         r#"not submitted: textbox "Email" \[ref=e\d+\] is invalid: ".+""#,
     );
 
-    agent.open("<button onclick='setTimeout(() => done.hidden = false, 300)'>Go</button><p id=done hidden>Done</p>");
+    agent.open("<button onclick='done.hidden = false'>Go</button><p id=done hidden>Done</p>");
     agent.refuses(
         "click",
         json!({"selector": "button", "expect": "url=/elsewhere", "timeout_ms": 800}),
         "(?s)^ExpectFailed: .*elsewhere.*\nclicked.*Done",
     );
     agent.says("click", json!({"selector": "button", "expect": "#done"}), "already true before");
-    agent.eval("done.hidden = true");
+    agent.open("<button onclick='setTimeout(() => done.hidden = false, 300)'>Go</button><p id=done hidden>Done</p>");
     agent.says("click", json!({"selector": "button", "expect": "#done"}), r"(?s)clicked button [^(]*\+.*Done");
 }
 
