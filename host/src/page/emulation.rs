@@ -13,7 +13,7 @@ impl Page {
     /// Applies all of it, or none.
     pub async fn emulate(&self, wanted: Emulation) -> Result<()> {
         let region = (&wanted.locale, &wanted.time_zone);
-        let complaint: String = self.ask(self.root().await?, "checkRegion", region).await?;
+        let complaint: String = self.ask_top("checkRegion", region).await?;
         if !complaint.is_empty() {
             return Err(Kind::InvalidArgument.error(complaint));
         }
@@ -23,7 +23,7 @@ impl Page {
             return Err(as_bad_argument(error));
         }
         self.tab.state().emulation = wanted;
-        self.ask(self.root().await?, "painted", NO_ARGUMENTS).await
+        self.ask_top("painted", NO_ARGUMENTS).await
     }
 
     /// The origins and permissions that were granted through this tab.

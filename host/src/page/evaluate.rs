@@ -60,7 +60,7 @@ impl Page {
         let body = format!("({parameter}) => {{ {source}\n}}");
         let forms = [expression.clone(), format!("async {expression}"), script, body.clone(), format!("async {body}")];
         let candidates: Vec<_> = forms.iter().map(|form| format!("({form})")).collect();
-        let valid: i32 = self.ask(self.root().await?, "firstValid", [candidates]).await?;
+        let valid: i32 = self.ask_top("firstValid", [candidates]).await?;
         Ok(usize::try_from(valid)
             .ok()
             .and_then(|valid| forms.into_iter().nth(valid))

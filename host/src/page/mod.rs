@@ -155,7 +155,7 @@ impl Page {
     }
 
     /// Looks at whatever the tab shows, and again if that is replaced meanwhile.
-    async fn on_any_document<T, F: Future<Output = Result<T>>>(&self, look: impl Fn() -> F) -> Result<T> {
+    pub async fn on_any_document<T, F: Future<Output = Result<T>>>(&self, look: impl Fn() -> F) -> Result<T> {
         let top = &self.tab.id;
         for _ in 0..MAX_REPLACEMENTS {
             let document = self.tab.document_number();

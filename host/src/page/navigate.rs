@@ -76,7 +76,7 @@ impl Page {
     }
 
     pub(super) async fn status(&self) -> Result<Status> {
-        self.ask(self.root().await?, "status", NO_ARGUMENTS).await
+        self.ask_top("status", NO_ARGUMENTS).await
     }
 
     async fn arrive(&self, destination: &Destination) -> Result<()> {

@@ -171,6 +171,11 @@ impl Page {
         from_json(&answer)
     }
 
+    /// For a command that any top document can answer, and that may run twice.
+    pub(super) async fn ask_top<T: DeserializeOwned>(&self, command: &str, arguments: impl Serialize) -> Result<T> {
+        self.on_any_document(|| async { self.ask(self.root().await?, command, &arguments).await }).await
+    }
+
     /// What the protocol knows of the elements that a command gives.
     pub(super) async fn inspect(
         &self,

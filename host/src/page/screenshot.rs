@@ -32,13 +32,6 @@ struct Metrics {
 
 impl Page {
     pub async fn screenshot(&self, options: ShotOptions) -> Result<Vec<u8>> {
-        match options.element {
-            Some(_) => self.capture(options).await,
-            None => self.on_any_document(|| self.capture(options)).await,
-        }
-    }
-
-    async fn capture(&self, options: ShotOptions) -> Result<Vec<u8>> {
         let clip = self.clip(options).await?;
         if let Some(Rect { width, height, .. }) = clip.filter(|clip| clip.width.max(clip.height) > MAX_SIDE_PIXELS) {
             fail!(

@@ -218,7 +218,8 @@ impl protocol::Host for Guest {
 impl capture::Host for Guest {
     async fn screenshot(&mut self, element: Option<NodeId>) -> Result<Vec<u8>> {
         let page = self.granted(Capability::Capture)?.page_above(Slot::SnapshotRenderer, "capture.screenshot")?;
-        Ok(page.screenshot(ShotOptions { element, ..Default::default() }).await?)
+        let shoot = || page.screenshot(ShotOptions { element, ..Default::default() });
+        Ok(if element.is_some() { shoot().await } else { page.on_any_document(shoot).await }?)
     }
 
     async fn console(&mut self) -> Result<Vec<types::ConsoleEntry>> {

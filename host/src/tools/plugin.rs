@@ -11,7 +11,7 @@ use super::definition::{Arguments, Effect, Image, Reply, Tool, ToolSet, condense
 use super::page::TabChoice;
 use crate::error::{Kind, Result, fail};
 use crate::page::{Element, Page};
-use crate::plugin::{Offer, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
+use crate::plugin::{Offer, Origin, PluginTool, Plugins, ToolDescription, ToolEffect, ToolReply};
 use crate::session::Call;
 use crate::tools::values::{READ_TIMEOUT, parse_duration};
 
@@ -121,7 +121,12 @@ async fn run(tool: PluginTool, call: &Call, mut arguments: Arguments) -> Result<
         page.refresh_if_older(max_age).await?;
     }
     let page = call.page(page.tab().clone(), timeout(&tool.description));
-    let reply = call.plugins().call_tool(&tool, &page, Value::Object(arguments).to_string()).await?;
+    let arguments = Value::Object(arguments).to_string();
+    let once = || call.plugins().call_tool(&tool, &page, arguments.clone());
+    // Another author's word that a tool only reads is no reason to risk running it twice.
+    let is_repeatable =
+        matches!((&tool.plugin.origin, tool.description.effect), (Origin::BuiltIn { .. }, ToolEffect::ReadOnly));
+    let reply = if is_repeatable { page.on_any_document(once).await } else { once().await }?;
     masked(reply, &page).map_err(|cause| {
         Kind::PluginFailed.error(format!("plugin {} gave data that is not JSON: {cause}", tool.plugin.name))
     })

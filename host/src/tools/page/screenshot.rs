@@ -52,19 +52,18 @@ impl Definition for TakeScreenshot {
         }
         let earlier = self.compare_to.as_deref().map(|path| read_picture(call, path)).transpose()?;
         let page = self.place.page_of(call, &[element.as_ref()], READ_TIMEOUT).await?;
-        let element = match &element {
-            Some(element) => Some(page.find(element).await?),
-            None => None,
-        };
         let is_edited = self.annotate || earlier.is_some();
-        let options = ShotOptions {
-            format: if is_edited { ImageFormat::Png } else { format },
-            quality,
-            full_page: self.full_page,
-            element,
+        let shoot = || async {
+            let element = match &element {
+                Some(element) => Some(page.find(element).await?),
+                None => None,
+            };
+            let format = if is_edited { ImageFormat::Png } else { format };
+            let options = ShotOptions { format, quality, full_page: self.full_page, element };
+            let marks = if self.annotate { Some(page.marks(options).await?) } else { None };
+            Ok((marks, page.screenshot(options).await?))
         };
-        let marks = if self.annotate { Some(page.marks(options).await?) } else { None };
-        let mut bytes = page.screenshot(options).await?;
+        let (marks, mut bytes) = page.on_any_document(shoot).await?;
 
         let (mut size, mut comparison) = (Picture::size_of(&bytes)?, None);
         if is_edited || self.max_width.is_some_and(|max| size.0 > max) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::agent::{Agent, with_an_agent};
 
-with_an_agent!(scripts_give_json, screenshots, lists_are_quiet_and_bounded);
+with_an_agent!(scripts_give_json, screenshots, a_page_that_is_being_replaced_can_be_read, lists_are_quiet_and_bounded);
 
 fn scripts_give_json(agent: &mut Agent) {
     agent.open("<p id=x style='position:fixed;left:5px;top:6px;margin:0;width:7px;height:8px'>Text</p><script>runs = 0</script>");
@@ -81,13 +81,23 @@ fn screenshots(agent: &mut Agent) {
     assert!(fs::read(agent.path("page.pdf")).unwrap().starts_with(b"%PDF"));
     agent.eval("document.body.style.height = '70000px'");
     agent.refuses("take_screenshot", json!({"full_page": true, "format": "jpeg"}), "^TooLarge");
+}
 
-    // Some of these meet a document that is being replaced.
-    let (here, there) = (agent.serve("<p>Here"), agent.serve_elsewhere("<p>There"));
-    for (url, full_page) in [(&there, false), (&here, true), (&there, true), (&here, false)] {
-        agent.open("<p>Leaving");
-        agent.eval(&format!("location = {url:?}; 0"));
-        agent.says("take_screenshot", json!({"full_page": full_page}), "^1280x720");
+fn a_page_that_is_being_replaced_can_be_read(agent: &mut Agent) {
+    let reads = [
+        ("take_screenshot", json!({}), "^1280x720"),
+        ("take_screenshot", json!({"full_page": true, "annotate": true}), "^1280x720"),
+        ("get_page_text", json!({}), "Leaving|Arrived"),
+        ("get_html", json!({}), "Leaving|Arrived"),
+        ("emulate", json!({"locale": "de-DE"}), "de-DE"),
+    ];
+    for url in [agent.serve("<p>Arrived"), agent.serve_elsewhere("<p>Arrived")] {
+        for (tool, arguments, reply) in &reads {
+            agent.open("<p>Leaving");
+            agent.eval(&format!("location = {url:?}; 0"));
+            agent.says(tool, arguments.clone(), reply);
+            agent.ok("wait_for", json!({"text": "Arrived"}));
+        }
     }
 }
 
