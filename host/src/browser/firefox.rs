@@ -1,5 +1,6 @@
 //! What is particular to Firefox: its preferences, and its single BiDi session.
 
+use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::time::Duration;
@@ -21,6 +22,13 @@ pub const START_URL: &str = "about:blank#";
 /// Ends each line that we write to `user.js`, so that a person's own lines there are kept.
 const OUR_LINE: &str = "// browser-control";
 
+const READS_STYLE_SHEET: &str = "toolkit.legacyUserProfileCustomizations.stylesheets";
+/// A Firefox that a person starts on this profile has no `remotecontrol`.
+const EMPTY_TOOLBARS: &str = "/* browser-control */
+:root[remotecontrol] #navigator-toolbox { box-sizing: border-box !important; height: 86px !important; }
+:root[remotecontrol] #navigator-toolbox > * { display: none !important; }
+";
+
 /// Returns the Marionette port, through which an orphaned session can be freed.
 pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, proxy_port: Option<u16>) -> Result<u16> {
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
@@ -28,7 +36,8 @@ pub(super) fn configure(command: &mut Command, profile: &Path, headless: bool, p
         .map_err(|cause| Kind::LaunchFailed.error(format!("no loopback port is free: {cause}")))?
         .port();
     let confining = proxy_port.map(super::confine::firefox_preferences).unwrap_or_default();
-    write_preferences(profile, &[preferences(port, headless), confining].concat())?;
+    let styling = style_toolbars(profile, headless)?.then_some((READS_STYLE_SHEET, json!(true)));
+    write_preferences(profile, &[preferences(port, headless), confining, Vec::from_iter(styling)].concat())?;
     command.args(["--remote-debugging-port", "0", "--marionette", "--no-remote", "-profile"]).arg(profile);
     if cfg!(windows) {
         command.arg("--wait-for-browser");
@@ -90,6 +99,22 @@ fn preferences(marionette_port: u16, headless: bool) -> Vec<(&'static str, Value
     ]
 }
 
+/// A headless Firefox draws its toolbars too, for a sixth of a navigation's time. Gives whether they will be empty: a
+/// profile with style sheets of a person's own is left as it is.
+fn style_toolbars(profile: &Path, headless: bool) -> Result<bool> {
+    let folder = profile.join("chrome");
+    let sheet = folder.join("userChrome.css");
+    if headless && fs::create_dir(&folder).is_ok() {
+        disk::replace(&sheet, EMPTY_TOOLBARS.as_bytes())?;
+    }
+    let is_ours = fs::read(&sheet).is_ok_and(|text| text == EMPTY_TOOLBARS.as_bytes());
+    if is_ours && !headless {
+        fs::remove_file(&sheet).map_err(disk::failed("delete", &sheet))?;
+        let _ = fs::remove_dir(&folder);
+    }
+    Ok(is_ours && headless)
+}
+
 fn write_preferences(profile: &Path, preferences: &[(&str, Value)]) -> Result<()> {
     let path = profile.join("user.js");
     let old = disk::read_or_empty(&path)?;
@@ -133,4 +158,26 @@ pub async fn free_session(marionette_port: u16) -> Result<()> {
     outcome.map(drop).map_err(|cause| {
         Kind::BrowserGone.error(format!("cannot free Firefox's last session: {cause}; run `browser-control stop`"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_headless_launch_has_empty_toolbars_and_a_persons_styles_stay() {
+        let profile = tempfile::tempdir().unwrap();
+        let (folder, sheet) = (profile.path().join("chrome"), profile.path().join("chrome/userChrome.css"));
+        let reads_styles = |headless| {
+            configure(&mut Command::new("firefox"), profile.path(), headless, None).unwrap();
+            fs::read_to_string(profile.path().join("user.js")).unwrap().contains(READS_STYLE_SHEET)
+        };
+        assert!(reads_styles(true) && reads_styles(true) && sheet.exists());
+        assert!(!reads_styles(false) && !folder.exists());
+
+        fs::create_dir(&folder).unwrap();
+        fs::write(&sheet, "#urlbar { color: red }").unwrap();
+        assert!(!reads_styles(true) && !reads_styles(false));
+        assert_eq!(fs::read_to_string(&sheet).unwrap(), "#urlbar { color: red }");
+    }
 }

@@ -120,7 +120,7 @@ async fn parse(
             let tool = tool.ok_or_else(|| Kind::InvalidArgument.error(format!("there is no command {name:.60?}")))?;
             let matches = matches(super::tool_command(&tool, &name), arguments)?;
             let own = matches.subcommand().expect("it was found by its name").1.clone();
-            (matches, Work::Tool(tool, own))
+            (matches, Work::Tool(tool.into_owned(), own))
         }
         Some(command) => return Ok((cli.options, Work::Own(command))),
     };

@@ -72,10 +72,8 @@ async fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         return Ok(explained);
     }
     // Most commands are tools, and describing all the others to the parser would take a fifth of their time.
-    if let Ok(matches) = options::root().allow_external_subcommands(true).try_get_matches_from(&arguments)
-        && let Some(name) = matches.subcommand_name().filter(|name| !tools::COMMAND_NAMES.contains(name))
-    {
-        return run_tool(&arguments, name).await;
+    if let Some(name) = command_name(&arguments).filter(|name| !tools::COMMAND_NAMES.contains(&name.as_str())) {
+        return run_tool(&arguments, &name).await;
     }
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) if cli.agent_instructions => {
@@ -100,6 +98,15 @@ async fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         Command::Tool(words) => run_tool(&arguments, &words[0].to_string_lossy()).await,
         command => command.run(&mut Shell::new(cli.options)?).await,
     }
+}
+
+fn command_name(arguments: &[OsString]) -> Option<String> {
+    let first = arguments.get(1)?.to_str()?;
+    if !first.starts_with('-') {
+        return Some(first.into());
+    }
+    let matches = options::root().allow_external_subcommands(true).try_get_matches_from(arguments).ok()?;
+    matches.subcommand_name().map(String::from)
 }
 
 /// Builds only the subcommand that is asked for.

@@ -25,7 +25,7 @@ pub async fn perform(call: &Call, name: &str, mut arguments: Arguments) -> Resul
     let tool = tools::offered(call, name).await?;
     tool.check(&mut arguments)?;
     check(call, &Contract::of_request(&tool.name, arguments.clone())?)?;
-    let mut outcome = tools::dispatch(call, name, arguments).await;
+    let mut outcome = tools::dispatch(call, &tool, arguments).await;
     let blocked = call.blocked();
     match &mut outcome {
         _ if blocked.is_empty() => {}

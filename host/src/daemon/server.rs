@@ -45,7 +45,9 @@ pub async fn run(data_folder: &Path) -> Result<()> {
     let _ = wire::line(&opened.as_ref().map(drop)).and_then(|line| io::stdout().write_all(&line));
     let Some((hub, listener, office)) = opened? else { return Ok(()) };
     let daemon = Arc::new(Daemon { hub, build, leaving: CancellationToken::new(), dismissed: AtomicBool::new(false) });
-    let mut connections = daemon.accept(listener).await;
+    // On a worker, so that the thread which hears of a client also serves it, and no other has to wake.
+    let accepting = tokio::spawn(daemon.clone().accept(listener));
+    let mut connections = accepting.await.map_err(|cause| Kind::DaemonFailed.error(cause))?;
     let _ = timeout(LAST_CALLS, async { while connections.join_next().await.is_some() {} }).await;
     connections.shutdown().await;
     daemon.hub.disconnect().await;
@@ -62,7 +64,7 @@ async fn open(data_folder: &Path) -> Result<Option<(Arc<Hub>, Listener, std::fs:
 
 impl Daemon {
     /// Serves until it is time to leave, and gives the connections that are still open.
-    async fn accept(self: &Arc<Self>, listener: Listener) -> JoinSet<io::Result<()>> {
+    async fn accept(self: Arc<Self>, listener: Listener) -> JoinSet<io::Result<()>> {
         let mut connections = JoinSet::new();
         let mut terminated = pin!(termination());
         loop {

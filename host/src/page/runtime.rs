@@ -101,6 +101,26 @@ impl Page {
     /// Calls a function of a plugin's library, setting the library up first if this document has not seen it.
     pub async fn run_script(&self, within: NodeId, library: &str, function: &str, arguments: &str) -> Result<String> {
         let document = self.document_of(within)?;
+        if document.frame == self.tab.id && document.libraries.lock().is_empty() {
+            *self.tab.first_library.lock() = Some(library.into());
+        }
+        let name = self.load_library(&document, library).await?;
+        self.enter(&document, &name, function, arguments, &[]).await
+    }
+
+    /// Sends a new top document the scripts that its first read will need. The browser can take them in while it waits
+    /// for the network. Whatever fails here is done again by that read.
+    pub(super) async fn prepare_document(&self) -> Result<()> {
+        let document = self.document_in(&self.tab.id).await?;
+        let library = self.tab.first_library.lock().clone();
+        match library {
+            Some(library) => self.load_library(&document, &library).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// Gives the name that the runtime knows it by.
+    async fn load_library(&self, document: &Document, library: &str) -> Result<String> {
         let mut hasher = DefaultHasher::new();
         library.hash(&mut hasher);
         let key = hasher.finish();
@@ -108,12 +128,12 @@ impl Page {
         if !document.libraries.lock().contains(&key) {
             let load = format!(
                 "function (name) {{ globalThis[Symbol.for('browser-control')]?.load(name, \
-                 (() => {{ 'use strict';\n{library}\n;return setup; }})()); }}"
+                 (function () {{ 'use strict';\n{library}\n;return setup; }})); }}"
             );
-            self.invoke(&document, Invocation { function: &load, strings: &[&name], nodes: &[] }).await?;
+            self.invoke(document, Invocation { function: &load, strings: &[&name], nodes: &[] }).await?;
             document.libraries.lock().insert(key);
         }
-        self.enter(&document, &name, function, arguments, &[]).await
+        Ok(name)
     }
 
     pub async fn adopt_nodes(&self, within: NodeId, nodes: &[String]) -> Result<Vec<NodeId>> {

@@ -125,16 +125,20 @@ impl Page {
             }
         };
         let is_new = tab.state().frames.get(top).is_some_and(|frame| frame.committed_at > began && !frame.given_up);
-        let parsed = !is_new
-            || tab
-                .wait(self.soon(PARSE_PATIENCE), |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top))
-                .await;
+        let parsed = !is_new || self.await_parsing().await;
         let loaded = parsed && tab.wait(self.soon(LOAD_PATIENCE), reached(Stage::Loaded)).await;
         if !loaded {
             // Later rounds and later actions do not wait for it again.
             tab.state().give_up_loading();
         }
         !tab.state().is_blocked()
+    }
+
+    /// Gives whether the top document was parsed, or left, in time.
+    async fn await_parsing(&self) -> bool {
+        let (top, limit) = (&self.tab.id, self.soon(PARSE_PATIENCE));
+        let _ = tokio::time::timeout_at(limit, self.unless_leaving(self.prepare_document())).await;
+        self.tab.wait(limit, |state| state.stage(top) >= Stage::Parsed || state.is_navigating(top)).await
     }
 
     /// Gives whether the top frame's navigation, if it has one, came to an end. Firefox never tells of the end of one that

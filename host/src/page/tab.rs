@@ -34,6 +34,8 @@ pub struct Tab {
     pub(super) reading: tokio::sync::Mutex<()>,
     pub(super) latest: Mutex<Reading>,
     pub(super) refs: Mutex<RefTable>,
+    /// The script library that a top document asked for first, and that the next is likely to.
+    pub(super) first_library: Mutex<Option<Arc<str>>>,
     /// The session that used it last writes no files.
     pub(super) discards_downloads: AtomicBool,
 }
@@ -114,6 +116,7 @@ impl Tab {
             reading: tokio::sync::Mutex::default(),
             latest: Mutex::default(),
             refs: Mutex::default(),
+            first_library: Mutex::default(),
             discards_downloads: opener.is_some_and(|opener| opener.discards_downloads.load(Ordering::Relaxed)).into(),
         })
     }

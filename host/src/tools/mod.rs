@@ -8,6 +8,7 @@ pub mod plugin;
 pub mod record;
 pub mod values;
 
+use std::borrow::Cow;
 use std::sync::{LazyLock, OnceLock};
 
 use futures_util::future::BoxFuture;
@@ -58,11 +59,11 @@ pub async fn catalog(plugins: &Plugins, set: ToolSet) -> Vec<Tool> {
 }
 
 /// A tool by any of its names: its own, its MCP name or its subcommand.
-pub async fn find(plugins: &Plugins, name: &str) -> Option<Tool> {
+pub async fn find(plugins: &Plugins, name: &str) -> Option<Cow<'static, Tool>> {
     let name = short_name(name).replace('-', "_");
     match native_named(&name) {
-        Some(tool) => Some(tool.clone()),
-        None => plugin::find(plugins, &name).await,
+        Some(tool) => Some(Cow::Borrowed(tool)),
+        None => plugin::find(plugins, &name).await.map(Cow::Owned),
     }
 }
 
@@ -70,7 +71,7 @@ pub fn short_name(name: &str) -> &str {
     name.strip_prefix("browser_").unwrap_or(name)
 }
 
-pub async fn offered(call: &Call, name: &str) -> Result<Tool> {
+pub async fn offered(call: &Call, name: &str) -> Result<Cow<'static, Tool>> {
     match find(call.plugins(), name).await {
         Some(tool) if tool.set <= call.settings.tools => Ok(tool),
         Some(tool) if tool.set != ToolSet::Shell => {
@@ -83,12 +84,11 @@ pub async fn offered(call: &Call, name: &str) -> Result<Tool> {
     }
 }
 
-/// Runs a tool, if the session is offered it. Boxed, since `batch` calls it in turn.
-pub fn dispatch<'a>(call: &'a Call, name: &'a str, arguments: Arguments) -> BoxFuture<'a, Result<Reply>> {
+/// Runs a tool that the session is [`offered`]. Boxed, since `batch` calls it in turn.
+pub fn dispatch<'a>(call: &'a Call, tool: &'a Tool, arguments: Arguments) -> BoxFuture<'a, Result<Reply>> {
     Box::pin(async move {
-        let tool = offered(call, name).await?;
         call.set_brings_url(arguments.get("url").is_some_and(|url| url.is_string()));
-        let mut reply = record::run(call, &tool, arguments).await?;
+        let mut reply = record::run(call, tool, arguments).await?;
         if call.settings.front == Front::Shell
             && let Some(image) = reply.image.take_if(|image| image.media_type.starts_with("image/"))
         {

@@ -71,6 +71,8 @@ impl Cdp {
             }
         };
         let mut result = result_of(objects.send(method, with_deep_result(params, PLAIN_DEPTH))).await?;
+        // A primitive from an expression leaves nothing to release.
+        objects.group.take_if(|_| method == "Runtime.evaluate" && result["objectId"].is_null());
         if let Some(value) = remote::plain(&mut result.take_at("/deepSerializedValue")) {
             return Ok(value);
         }

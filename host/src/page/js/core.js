@@ -121,6 +121,8 @@ function element(id) {
 
 /** @type {Map<string, Record<string, (...args: unknown[]) => unknown>>} */
 const libraries = new Map();
+/** @type {Map<string, () => (page: PageHost) => any>} Libraries that have arrived. None runs before it is called. */
+const sources = new Map();
 
 /**
  * @param {number} documentId
@@ -141,11 +143,16 @@ function install(documentId, commands) {
     failure: (kind, message) => new Failure(kind, message),
     signal: lifetime.signal,
   };
+  /** @param {string} name */
+  const libraryNamed = (name) => {
+    if (!libraries.has(name)) libraries.set(name, sources.get(name)?.()(host));
+    return libraries.get(name);
+  };
   Reflect.set(globalThis, key, {
     id: `${documentId}`,
     end: () => lifetime.abort(),
-    /** @type {(name: string, setup: (page: PageHost) => any) => void} */
-    load: (name, setup) => void (libraries.has(name) || libraries.set(name, setup(host))),
+    /** @type {(name: string, source: () => (page: PageHost) => any) => void} */
+    load: (name, source) => void sources.set(name, source),
     /** @type {(name: string, json: string) => unknown} */
     pick: (name, json) =>
       /** @type {Element[]} */ (commands[name](...JSON.parse(json))).map((found) => [
@@ -158,7 +165,9 @@ function install(documentId, commands) {
      */
     call: async (library, name, json, given) => {
       try {
-        const run = (library ? libraries.get(library) : commands)?.[name];
+        // Not sooner: the runtime may arrive while the document is being parsed, which is no change to report.
+        watchRoot(document);
+        const run = (library ? libraryNamed(library) : commands)?.[name];
         if (typeof run !== "function") throw new TypeError(`the library has no function ${name}`);
         const result = await run(...JSON.parse(json), ...given);
         releaseRemoved();
@@ -170,5 +179,4 @@ function install(documentId, commands) {
       }
     },
   });
-  watchRoot(document);
 }

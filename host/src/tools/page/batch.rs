@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::error::{Result, fail};
 use crate::session::Call;
 use crate::tools::definition::{Arguments, Definition, Effect, Reply, ToolSet};
-use crate::tools::dispatch;
+use crate::tools::{dispatch, offered};
 
 const MAX_STEPS: usize = 100;
 
@@ -45,7 +45,7 @@ impl Definition for Batch {
         let looks: Vec<_> = self.steps.iter().map(is_look).collect();
         for (done, Step { tool, arguments }) in self.steps.into_iter().enumerate() {
             call.set_looks_next(looks.get(done + 1) == Some(&true));
-            match Box::pin(dispatch(call, &tool, arguments)).await {
+            match Box::pin(async { dispatch(call, &*offered(call, &tool).await?, arguments).await }).await {
                 Ok(reply) => {
                     texts.push(reply.text);
                     if let Some(later) = reply.image
