@@ -7,8 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Stdio};
 
 use browser_control_tests::{Engine, Value, World, json};
-use tungstenite::WebSocket;
 use tungstenite::stream::MaybeTlsStream;
+use tungstenite::{Message, WebSocket};
 
 const ARGUMENTS_FILE: &str = "browser-arguments";
 
@@ -60,6 +60,17 @@ impl Bare {
         self.send(method, params)["result"]["value"].take()
     }
 
+    /// Has Firefox report what a reply needs to know: loads, requests and errors.
+    pub fn subscribe(&mut self) {
+        self.send("session.subscribe", json!({"events": ["browsingContext", "log", "network"]}));
+    }
+
+    /// The text of a page in Firefox, once it has loaded and drawn.
+    pub fn visit(&mut self, url: &str) -> Value {
+        self.send("browsingContext.navigate", json!({"context": self.tab, "url": url, "wait": "complete"}));
+        self.eval("new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(document.body.innerText))))")
+    }
+
     fn first_tab(&mut self) -> Value {
         if self.engine == Engine::Firefox {
             self.send("session.new", json!({"capabilities": {}}));
@@ -85,6 +96,10 @@ impl Bare {
     fn send(&mut self, method: &str, params: Value) -> Value {
         self.post(method, params);
         loop {
+            // Firefox holds a message back for 40 ms until the last one is acknowledged.
+            if self.engine == Engine::Firefox {
+                self.socket.send(Message::Pong(Default::default())).unwrap();
+            }
             let mut message: Value = self.socket.read().unwrap().to_text().unwrap().parse().unwrap();
             if message["id"] == 1 {
                 assert!(message["error"].is_null(), "{method}: {message}");

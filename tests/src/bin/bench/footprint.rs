@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use browser_control_tests::{Engine, Site, World, guest, json};
+use browser_control_tests::{Engine, Site, World, guest, is_alive, json, signal, until};
 
 use crate::bare::{self, Bare};
 use crate::{Samples, TURNS, print_header, print_row};
@@ -15,7 +15,7 @@ pub fn run() {
     let site = Site::rust_documentation();
     let table =
         |rows| site.page(&(0..rows).map(|n| format!("<p>Order {n} <a href=#{n}>Open {n}</a>")).collect::<String>());
-    let (ordinary, tables) = (site.url("book/ch10-02-traits.html"), ROWS.map(table));
+    let (ordinary, tables) = (site.url(crate::steps::MEDIUM), ROWS.map(table));
     let [chromium, firefox] = [Engine::Chromium, Engine::Firefox].map(|engine| measure(engine, &ordinary, &tables));
     print_header("", &["Chromium".into(), "Firefox".into()]);
     chromium.into_iter().zip(firefox).for_each(|((name, left), (_, right))| print_row(name, &[left, right]));
@@ -62,6 +62,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
         ("The bare browser, from its start to a script's answer, ms", bare.cell()),
         ("First `eval`, starting daemon and browser, ms", launching.cell()),
         ("The same with an empty plugin cache, ms", compiling.cell()),
+        ("A command after the daemon was killed, ms", recovery(engine, ordinary).cell()),
         ("Daemon and client resident, one tab, MB", resident),
         ("The same with shared pages counted once, MB", proportional),
         ("What a call through a plugin adds to a native one, ms", format!("{plugin_cost:.2}")),
@@ -90,6 +91,19 @@ fn starts(engine: Engine) -> [Samples; 3] {
         assert_eq!(answer, 2);
     }
     [bare, warm, cold]
+}
+
+fn recovery(engine: Engine, url: &str) -> Samples {
+    let world = World::new(engine);
+    world.ok(&["open", url]);
+    let mut samples = Samples::after_warming_up();
+    for _ in 0..=TURNS {
+        let daemon = world.daemon_pid().unwrap();
+        signal(daemon, "KILL");
+        until("the daemon has gone", || !is_alive(daemon));
+        assert_eq!(samples.time(|| world.ok(&["eval", "location.href"])), url);
+    }
+    samples
 }
 
 /// Both tools find the tab and answer without asking the browser.

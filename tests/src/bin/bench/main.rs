@@ -6,6 +6,7 @@
 mod apps;
 mod bare;
 mod features;
+mod floor;
 mod footprint;
 mod products;
 mod steps;
@@ -17,8 +18,13 @@ use regex_lite::Regex;
 /// Timed turns for each figure, after one that warms up.
 const TURNS: usize = 9;
 
-const PARTS: [(&str, fn()); 4] =
-    [("steps", steps::run), ("features", features::run), ("apps", apps::run), ("footprint", footprint::run)];
+const PARTS: [(&str, fn()); 5] = [
+    ("steps", steps::run),
+    ("floor", floor::run),
+    ("features", features::run),
+    ("apps", apps::run),
+    ("footprint", footprint::run),
+];
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).collect();

@@ -10,7 +10,7 @@ use crate::{Samples, TURNS, is_wanted, print_header, print_row};
 
 const FORM: &str = "<title>Order</title><h1>New order</h1><label>Customer <input></label><label><input type=checkbox>Gift wrap</label>";
 /// About 1,000 and 19,000 elements.
-const MEDIUM: &str = "book/ch10-02-traits.html";
+pub const MEDIUM: &str = "book/ch10-02-traits.html";
 const LARGE: &str = "std/primitive.slice.html";
 
 /// Adds a button and a field whose effect a reply has to show.
