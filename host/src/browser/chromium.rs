@@ -18,6 +18,7 @@ const FLAGS: &[&str] = &[
     "--disable-search-engine-choice-screen",
     "--hide-crash-restore-bubble",
     // No traffic that a page did not ask for.
+    "--disable-auto-reload",
     "--disable-background-networking",
     "--disable-breakpad",
     "--disable-client-side-phishing-detection",

@@ -36,6 +36,11 @@ fn an_answer_that_is_no_page_hangs_nothing(engine: Engine) {
     for _ in 0..2 {
         mcp.fails("NavigationFailed", "fetch", json!({"url": closed})).has("connection refused");
     }
+
+    // Left to itself, Chromium asks again after a second.
+    mcp.fails("NavigationFailed", "navigate", json!({"url": format!("{closed}/once")}));
+    mcp.eval("new Promise((done) => setTimeout(done, 1500))");
+    assert_eq!(mcp.ok("network_requests", json!({"url_pattern": "once"})).lines().count(), 1);
 }
 
 fn what_the_browser_does_not_show_leaves_the_page_usable(engine: Engine) {
