@@ -30,11 +30,26 @@ struct BuiltIn {
 }
 
 fn main() -> ExitCode {
+    // Otherwise every command maps and reads a megabyte of relocations.
+    if loader_takes_packed_relocations() {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     if let Err(error) = embed() {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
+}
+
+/// glibc does since 2.36. Only this machine's can be asked.
+fn loader_takes_packed_relocations() -> bool {
+    let version = || {
+        let answer = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
+        str::from_utf8(&answer).ok()?.trim().strip_prefix("glibc 2.")?.split('.').next()?.parse::<u32>().ok()
+    };
+    let is_native =
+        env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu") && env::var("HOST") == Ok(target));
+    is_native && version() >= Some(36)
 }
 
 fn embed() -> Result<()> {

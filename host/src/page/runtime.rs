@@ -66,6 +66,7 @@ pub(super) struct Document {
     pub has_suspects: AtomicBool,
     installed: OnceCell<()>,
     libraries: Mutex<HashSet<u64>>,
+    has_run_library: AtomicBool,
 }
 
 impl Document {
@@ -81,6 +82,7 @@ impl Document {
             has_suspects: AtomicBool::new(false),
             installed: OnceCell::new(),
             libraries: Mutex::default(),
+            has_run_library: AtomicBool::new(false),
         })
     }
 }
@@ -101,7 +103,7 @@ impl Page {
     /// Calls a function of a plugin's library, setting the library up first if this document has not seen it.
     pub async fn run_script(&self, within: NodeId, library: &str, function: &str, arguments: &str) -> Result<String> {
         let document = self.document_of(within)?;
-        if document.frame == self.tab.id && document.libraries.lock().is_empty() {
+        if document.frame == self.tab.id && !document.has_run_library.swap(true, Ordering::Relaxed) {
             *self.tab.first_library.lock() = Some(library.into());
         }
         let name = self.load_library(&document, library).await?;
