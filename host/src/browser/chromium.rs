@@ -29,7 +29,9 @@ const FLAGS: &[&str] = &[
     "--disable-field-trial-config",
     "--disable-sync",
     "--metrics-recording-only",
-    "--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate",
+    // The last two are the address bar's hidden pages, which take a third of a start's work.
+    "--disable-features=AutofillServerCommunication,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,Translate,\
+     WebUIOmniboxPopup,WebUIOmniboxAimPopup",
     // Every tab runs at full speed, and every navigation loads a document.
     "--disable-back-forward-cache",
     "--disable-background-timer-throttling",
