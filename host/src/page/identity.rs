@@ -3,12 +3,14 @@
 //! Frameworks rebuild nodes and reuse them for other data, so the node alone proves nothing. An element is known by
 //! its role and name and, where those do not tell it from its twins or it stands in a row, by the first texts of that row.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::text::{clip, quote, squeeze};
 use super::tree::{Facts, Node, NodeId};
@@ -39,7 +41,7 @@ pub(super) struct Index {
     slots: Vec<Slot>,
     by_id: HashMap<NodeId, usize>,
     /// The elements that share a role and a name, by the hash of those.
-    twins: HashMap<u64, Vec<usize>>,
+    twins: HashMap<u64, SmallVec<[usize; 2]>>,
     /// How many texts tell each such group's rows apart.
     key_lengths: Mutex<HashMap<u64, usize>>,
     hasher: RandomState,
@@ -54,6 +56,8 @@ struct Slot {
 impl Index {
     pub fn of(tree: &Arc<Node>) -> Self {
         let mut index = Self::default();
+        index.slots.reserve(tree.size());
+        index.by_id.reserve(tree.size());
         index.add(tree, None);
         index
     }
@@ -109,7 +113,7 @@ impl Index {
     }
 
     fn twins_of(&self, at: usize) -> &[usize] {
-        self.twins.get(&self.hash(&self.facts(at).role, name_of(self.facts(at)))).map_or(&[], Vec::as_slice)
+        self.twins.get(&self.hash(&self.facts(at).role, name_of(self.facts(at)))).map_or(&[], SmallVec::as_slice)
     }
 
     fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {

@@ -106,7 +106,7 @@ impl Page {
     }
 
     async fn write(&self, node: NodeId, text: &str, how: Strategy) -> Result<(Field, String)> {
-        let is_frame = self.index().node(node).is_some_and(|node| node.facts.role == "iframe");
+        let is_frame = self.index().node(node).is_some_and(|node| node.facts.is_frame());
         let node = if is_frame { self.document_within(node).await?.id } else { node };
         let field: Field = self.ask(node, "field", [node]).await?;
         self.aim(field.id, Purpose::Keys).await?;

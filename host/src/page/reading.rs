@@ -55,7 +55,8 @@ impl Page {
         let forest = self.forest(self.arms.read_subtree(self, element).await?);
         let index = self.index();
         let with_frames = |tree: Arc<Node>| {
-            let mut frames = frame_elements(&tree).filter_map(|id| Some((id, index.node(id)?.clone()))).collect();
+            let elements = tree.frame_elements().into_iter();
+            let mut frames = elements.filter_map(|frame| Some((frame.id, index.node(frame.id)?.clone()))).collect();
             tree.splice(&mut frames)
         };
         Ok(forest.into_iter().map(with_frames).collect())
@@ -114,9 +115,7 @@ impl Page {
     ) -> BoxFuture<'a, Result<Arc<Node>>> {
         async move {
             let tree = self.read_document(document, extent).await?;
-            let elements =
-                tree.walk().map(|(_, node)| &node.facts).filter(|facts| facts.role == "iframe" && facts.id != 0);
-            let reads: Vec<_> = elements.map(|element| self.read_frame(element, extent, depth + 1)).collect();
+            let reads = tree.frame_elements().into_iter().map(|element| self.read_frame(element, extent, depth + 1));
             let mut frames = join_all(reads).await.into_iter().map(|frame| (frame.facts.id, frame)).collect();
             Ok(tree.splice(&mut frames))
         }
@@ -205,8 +204,4 @@ impl Page {
         }
         Node::forest(flat)
     }
-}
-
-fn frame_elements(tree: &Node) -> impl Iterator<Item = NodeId> {
-    tree.walk().filter(|(_, node)| node.facts.role == "iframe").map(|(_, node)| node.facts.id)
 }

@@ -57,7 +57,7 @@ impl Page {
     }
 
     async fn scroll_node(&self, node: NodeId, description: String, by: Point) -> Result<()> {
-        let is_frame = self.index().node(node).is_some_and(|node| node.facts.role == "iframe");
+        let is_frame = self.index().node(node).is_some_and(|node| node.facts.is_frame());
         let node = if is_frame { self.document_within(node).await?.id } else { node };
         let Some(Scrolled { moved, position, limit }) = self.ask_about(node, "scroll", (node, by.x, by.y)).await?
         else {

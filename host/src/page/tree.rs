@@ -28,6 +28,10 @@ impl Facts {
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
+
+    pub fn is_frame(&self) -> bool {
+        self.role == "iframe" && self.id != 0
+    }
 }
 
 /// A tree as plugins exchange it: nodes in document order, each with its depth.
@@ -38,12 +42,25 @@ pub struct Node {
     pub facts: Facts,
     pub children: Vec<Arc<Node>>,
     size: usize,
+    /// Whether it or a node below it is a frame element.
+    has_frames: bool,
 }
 
 impl Node {
     pub fn new(facts: Facts, children: Vec<Arc<Node>>) -> Arc<Self> {
         let size = 1 + children.iter().map(|child| child.size).sum::<usize>();
-        Arc::new(Self { facts, children, size })
+        let has_frames = facts.is_frame() || children.iter().any(|child| child.has_frames);
+        Arc::new(Self { facts, children, size, has_frames })
+    }
+
+    /// Of it and all below it.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn frame_elements(&self) -> Vec<&Facts> {
+        let below = self.children.iter().filter(|child| child.has_frames).flat_map(|child| child.frame_elements());
+        self.facts.is_frame().then_some(&self.facts).into_iter().chain(below).collect()
     }
 
     pub fn forest(flat: Flat) -> Vec<Arc<Self>> {

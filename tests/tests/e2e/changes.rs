@@ -86,4 +86,43 @@ fn with_foreign_styles(site: &Site) -> String {
     site.page_at("/foreign.html", &format!("{start}{link}{end}"))
 }
 
-on_both_engines!(reported_changes_add_up);
+/// Each rule has a page of its own, since one that reaches far would cover for the others.
+fn a_large_page_shows_what_the_pointer_and_the_focus_reveal(engine: Engine) {
+    let (world, site) = (World::new(engine), Site::new());
+    let mcp = world.mcp(&[]);
+    let (button, hidden) = ("<button id=it>Here</button>", "<b class=x>Revealed</b>");
+    let far = format!("{button}<div><div><div>{hidden}</div></div></div>");
+    let near = format!("{button}{hidden}");
+    let shadow = |content: &str| format!("<template shadowrootmode=open>{content}</template>");
+    let slotted = shadow(&far.replace(hidden, "<slot></slot>")) + hidden;
+    let shadowed = shadow(&format!("<style>:host(:not(:hover)) b {{display:none}}</style>{far}"));
+    let cases = [
+        ("*:hover > .x {display:block}", &near),
+        ("#it:hover + .x {display:block}", &near),
+        (".card:hover > .x {display:block}", &slotted),
+        ("", &shadowed),
+        (".card:hover .x {display:block}", &far),
+        (".card:focus-within .x {display:block}", &far),
+        (":hover > div > div > div > .x {display:block}", &far),
+        ("#it:hover + div .x {display:block}", &far),
+        (".x:is(.card:hover *) {display:block}", &far),
+        (".x {display:block} .card:not(:hover) .x {display:none}", &far),
+        (".card {&:hover {.x {& i {color:red} display:block}}}", &far),
+        ("@media (min-width:1px) {@supports (color:red) {.card:hover .x {color:red;display:block}}}", &far),
+        (".card:hover {--shown:block} .x {display:var(--shown,none)}", &far),
+        ("#it:hover + div {--shown:block} .x {display:var(--shown,none)}", &far),
+    ];
+    for (rule, card) in cases {
+        let (style, bulk) = (format!("<style>.x {{display:none}} {rule}</style>"), "<b></b>".repeat(2000));
+        mcp.open(
+            &site.page(&format!("{style}<p><button id=away>Away</button></p><div class=card>{card}</div><p>{bulk}")),
+        );
+        mcp.ok("click", json!({"selector": "#away"}));
+        for (selector, sign) in [("#it", '+'), ("#away", '-')] {
+            let reply = mcp.ok("click", json!({"selector": selector}));
+            assert!(reply.lines().any(|line| line.starts_with(sign) && line.contains("Revealed")), "{rule}: {reply}");
+        }
+    }
+}
+
+on_both_engines!(reported_changes_add_up, a_large_page_shows_what_the_pointer_and_the_focus_reveal);

@@ -12,6 +12,8 @@ const Mark = {
   POINTER_BESIDE: 1 << 20,
   /** Its own style may differ, whatever the rules. */
   RESTYLED: 1 << 21,
+  /** `ON_POINTER` holds for all below it. Otherwise it ends with the children of the element that the pointer met. */
+  POINTER_ABOVE: 1 << 22,
 };
 const PASSED_DOWN =
   Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ON_VARIABLE | Rule.ON_ANYTHING | Mark.POINTER_BESIDE;
@@ -25,8 +27,8 @@ const FEW_SCROLLERS = 100;
 const LOCAL_ATTRIBUTE = /^(class|style|id|title|tabindex|value|href|data-.*|aria-.*)$/;
 
 /**
- * What is checked on every element, whatever has happened.
- * @typedef {{thorough: boolean, visibility: boolean, scrollers: boolean}} Sweep
+ * What is checked on every element, whatever has happened, and the ancestors of the marked elements.
+ * @typedef {{thorough: boolean, visibility: boolean, scrollers: boolean, toMarks: Set<Element>}} Sweep
  */
 
 class Tracker {
@@ -45,8 +47,6 @@ class Tracker {
   #pointed = [[], []];
   /** @type {Element[]} */
   #animated = [];
-  #size = 0;
-  #scrollers = 0;
   /** @type {Set<Element>} what changed in this pass, and all ancestors of that */
   #touched = new Set();
   /** @type {Mirror[]} elements whose name or state comes from others */
@@ -66,8 +66,6 @@ class Tracker {
     pass.flattened = false;
     const top = ofRoot(document, "documentElement");
     this.root = top && new Mirror(top, null).build();
-    this.#size = ELEMENT_LIMIT - pass.elementsLeft;
-    this.#scrollers = 0;
     this.#environment = environment();
     this.#markUnmutated();
     this.#reset();
@@ -88,16 +86,18 @@ class Tracker {
 
     beginPass((root) => this.#watch(root));
     this.#markUnmutated();
+    /** @type {Set<Element>} */
+    const toMarks = new Set();
     for (const [element, mark] of [...this.#marks]) {
       const parent = parentOf(element);
       if (parent && mark & Mark.SIBLINGS) this.#mark(parent, Rule.ON_SIBLING);
-      if (parent && mark & Mark.SIBLINGS_POINTER) this.#mark(parent, Mark.POINTER_BESIDE);
-      if (mark & (Mark.REREAD | Mark.REBUILD)) this.#touch(element);
+      if (parent && mark & Mark.SIBLINGS_POINTER) this.#mark(parent, Mark.POINTER_BESIDE | Rule.ON_VARIABLE);
+      if (mark & (Mark.REREAD | Mark.REBUILD)) addWithAncestors(this.#touched, element);
+      addWithAncestors(toMarks, element);
     }
-    const visibility = this.#size <= SMALL_PAGE || styles.unreadable;
-    const sweep = { thorough, visibility, scrollers: thorough || this.#scrollers <= FEW_SCROLLERS };
-    this.#size = this.#scrollers = 0;
-    this.#visit(this.root, Rule.ON_ANYTHING, sweep);
+    const visibility = this.root.size <= SMALL_PAGE || styles.unreadable;
+    const scrollers = thorough || this.root.scrollers <= FEW_SCROLLERS;
+    this.#visit(this.root, Rule.ON_ANYTHING, { thorough, visibility, scrollers, toMarks });
     this.#rename();
     this.#reset();
     return true;
@@ -179,7 +179,7 @@ class Tracker {
       if (sameItems(before, now)) continue;
       const changed = [...now.filter((one) => !before.includes(one)), ...before.filter((one) => !now.includes(one))];
       for (const element of now === focused ? [...changed, now[0], before[0]] : changed) {
-        if (element) this.#mark(element, Rule.ON_POINTER | Mark.SIBLINGS_POINTER);
+        if (element) this.#mark(element, Rule.ON_POINTER | Rule.ON_VARIABLE | Mark.SIBLINGS_POINTER);
       }
     }
     this.#pointed = pointed;
@@ -189,13 +189,6 @@ class Tracker {
     this.#animated = animated;
   }
 
-  /** @param {Element} element */
-  #touch(element) {
-    /** @type {Element | null} */
-    let above = element;
-    for (; above && !this.#touched.has(above); above = parentOf(above)) this.#touched.add(above);
-  }
-
   /**
    * @param {Mirror} item
    * @param {number} causes the `ON_` bits of what has happened above it
@@ -203,9 +196,9 @@ class Tracker {
    * @returns {boolean} whether anything in it was read again
    */
   #visit(item, causes, sweep) {
-    this.#size++;
     // It was built in this pass.
     if (item.readIn === pass.serial) return true;
+    if (isUnaffected(item, causes, sweep)) return false;
     const mark = this.#marks.get(item.element) ?? 0;
     causes |= mark & PASSED_DOWN;
     const { mask } = item;
@@ -218,20 +211,20 @@ class Tracker {
     changed ||= this.#differsUnmarked(item, sweep);
     if (changed) {
       reread(item, Boolean(mark & Mark.REBUILD), this.#marks);
-      this.#touch(item.element);
+      addWithAncestors(this.#touched, item.element);
     }
+    if (mark & Rule.ON_POINTER && passesPointerDown(item)) causes |= Mark.POINTER_ABOVE;
+    if (!(mark & Rule.ON_POINTER || causes & Mark.POINTER_ABOVE)) causes &= ~Rule.ON_POINTER;
     for (const child of item.children) {
       if (typeof child !== "string" && this.#visit(child, causes, sweep)) changed = true;
     }
-    if (item.look & SCROLLS) {
-      this.#scrollers++;
-      if ((changed || sweep.scrollers) && item.scrollable !== item.currentlyScrollable()) {
-        item.inspect();
-        changed = true;
-      }
+    if (item.look & SCROLLS && (changed || sweep.scrollers) && item.scrollable !== item.currentlyScrollable()) {
+      item.inspect();
+      changed = true;
     }
     if (changed) item.finish();
-    if (item.sources.length > 0 || LABEL_PARTIES.has(item.tag)) this.#borrowers.push(item);
+    item.sumUp();
+    if (isBorrower(item)) this.#borrowers.push(item);
     return changed;
   }
 
@@ -272,6 +265,49 @@ class Tracker {
 }
 
 const LABEL_PARTIES = new Set([...LABELABLE, "label"]);
+
+/** @param {Mirror} item */
+function isBorrower(item) {
+  return item.sources.length > 0 || LABEL_PARTIES.has(item.tag);
+}
+
+/**
+ * The causes that could change the element itself. `ON_ANYTHING` is among the causes of every update.
+ * @param {Mirror} item
+ */
+function reachOf(item) {
+  const { mask, tag } = item;
+  const leavesNoTrace = item.mayGainShadow || tag === "slot" || FORM_CONTROLS.has(tag) || isBorrower(item);
+  return mask | (leavesNoTrace ? Rule.ON_ANYTHING : 0) | (dependsOnPointerBeside(mask) ? Mark.POINTER_BESIDE : 0);
+}
+
+/**
+ * Whether an update has nothing to check in the element or below it. `toMarks` follows the DOM, so it leaves out the way
+ * to a slot, which is always visited.
+ * @param {Mirror} item
+ * @param {number} causes
+ * @param {Sweep} sweep
+ */
+function isUnaffected(item, causes, sweep) {
+  if (sweep.thorough || sweep.visibility || (sweep.scrollers && item.scrollers > 0)) return false;
+  return !(causes & (item.reach | Rule.ON_ANCESTOR)) && !sweep.toMarks.has(item.element);
+}
+
+/**
+ * @param {Set<Element>} set
+ * @param {Element | null} element
+ */
+function addWithAncestors(set, element) {
+  for (; element && !set.has(element); element = parentOf(element)) set.add(element);
+}
+
+/**
+ * The children of a shadow host, and those of a wrapper that has no mirror, are not its mirror's children.
+ * @param {Mirror} item
+ */
+function passesPointerDown(item) {
+  return item.ownBits & Rule.ASKS_POINTER || item.shadow || pass.flattened;
+}
 
 /** @param {number} mask */
 function dependsOnPointerBeside(mask) {

@@ -23,6 +23,7 @@ const dom = {
   isConnected: member(Node.prototype, "isConnected"),
   getRootNode: member(Node.prototype, "getRootNode"),
   localName: member(Element.prototype, "localName"),
+  namespaceURI: member(Element.prototype, "namespaceURI"),
   firstElementChild: member(Element.prototype, "firstElementChild"),
   assignedSlot: member(Element.prototype, "assignedSlot"),
   getAttribute: member(Element.prototype, "getAttribute"),

@@ -77,6 +77,11 @@ class Mirror {
   rich = false;
   holdsControls = false;
 
+  /** Of it and all below it: the elements, the scroll containers, and what could change them. See `sumUp`. */
+  size = 1;
+  scrollers = 0;
+  reach = 0;
+
   /** The pass that last read it. */
   readIn = 0;
   /** The host's copy of it is out of date. */
@@ -102,7 +107,24 @@ class Mirror {
     this.inspect();
     this.readChildren(null);
     this.finish();
+    this.sumUp();
     return this;
+  }
+
+  /** Notes what an update needs to know to pass over this element and all below it. */
+  sumUp() {
+    let size = 1;
+    let scrollers = this.look & SCROLLS ? 1 : 0;
+    let reach = reachOf(this);
+    for (const child of this.children) {
+      if (typeof child === "string") continue;
+      size += child.size;
+      scrollers += child.scrollers;
+      reach |= child.reach;
+    }
+    this.size = size;
+    this.scrollers = scrollers;
+    this.reach = reach;
   }
 
   /** Reads the element itself. */

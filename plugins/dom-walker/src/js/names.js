@@ -6,6 +6,7 @@ const DEFAULT_BUTTON_LABELS = pairs("image:Submit reset:Reset submit:Submit");
 /** A nested list is no part of the name of the item that opens it. */
 const SUBMENU_ROLES = wordSet("group menu tree");
 const NAME_DEPTH_LIMIT = 100;
+const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
 
 /**
  * The labels of each root's controls. `element.labels` would search the whole tree for each control.
@@ -173,7 +174,7 @@ class Naming {
     }
     if (tag === "img" || tag === "area") return attribute(item, "alt");
     if (tag === "optgroup" || tag === "option") return /** @type {HTMLOptionElement} */ (element).label;
-    const captionTag = CAPTION_TAGS.get(tag) ?? (element instanceof SVGElement ? "title" : "");
+    const captionTag = CAPTION_TAGS.get(tag) ?? (dom.namespaceURI(element) === SVG_NAMESPACE ? "title" : "");
     const caption = captionTag && dom.querySelector(element, `:scope > ${captionTag}`);
     if (!caption) return attribute(item, "xlink:title");
     this.sources.push(caption);

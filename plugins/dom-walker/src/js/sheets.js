@@ -15,9 +15,12 @@ const Rule = {
   ON_POINTER: 1 << 10,
   ON_VARIABLE: 1 << 11,
   ON_ANYTHING: 1 << 12,
+  /** A rule for something further down than its children asks whether this element has the pointer or the focus. */
+  ASKS_POINTER: 1 << 13,
 };
 const ANY_PROPERTY = Rule.BOX | Rule.CURSOR | Rule.WHITE_SPACE | Rule.OVERFLOW | Rule.VISIBILITY;
-const ANY_NEARBY_RULE = ANY_PROPERTY | Rule.BEFORE | Rule.AFTER | Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER;
+const ANY_NEARBY_RULE =
+  ANY_PROPERTY | Rule.BEFORE | Rule.AFTER | Rule.ON_ANCESTOR | Rule.ON_SIBLING | Rule.ON_POINTER | Rule.ASKS_POINTER;
 
 /** @type {Map<string, number>} */
 const PROPERTY_BITS = new Map([
@@ -35,7 +38,10 @@ const PROPERTY_BITS = new Map([
   ["overflow-y", Rule.OVERFLOW],
   ["content", Rule.BEFORE | Rule.AFTER],
 ]);
-const DECLARATION = new RegExp(`(?:^|; )(${[...PROPERTY_BITS.keys()].join("|")}): ([^;]*)`, "g");
+const PROPERTIES = [...PROPERTY_BITS.keys()].join("|");
+const DECLARATION = new RegExp(`(?:^|; )(${PROPERTIES}): ([^;]*)`, "g");
+const MAY_MATTER = new RegExp(`^@import|(?:^|\\s)(?:${PROPERTIES}): `);
+const POINTER_PSEUDO_CLASS = /:(hover|active|focus)/;
 const NAME_PARTS = /[\w-]+/g;
 const ATTRIBUTE_PSEUDO_CLASSES = wordSet(`not is where root scope host link visited any-link lang dir disabled enabled
   required optional read-only read-write before after`);
@@ -87,6 +93,8 @@ function rulesOf(sheet) {
 function summarizeRules(rules, parents, condition, summary) {
   for (let index = 0, count = rules.length; index < count; index++) {
     const rule = /** @type {any} */ (rules[index]);
+    // Most rules end here, and a rule's text costs less to get than its parts.
+    if (!MAY_MATTER.test(rule.cssText)) continue;
     const { style, cssRules: nested } = rule;
     const declarations = style ? [...style.cssText.matchAll(DECLARATION)] : [];
     if (declarations.length === 0 && !nested?.length) {
@@ -125,7 +133,7 @@ function summarizeRule(selector, declarations, condition, summary) {
     if (generated ? !/^(content|display|visibility)$/.test(property) : property === "content") continue;
     if (!generated) bits |= sets;
     else if (property === "content" && !/^(""|none|normal)( |$)(?!\/)/.test(value)) bits |= generated;
-    if (value.includes("var(") || value.includes("attr(")) bits |= Rule.ON_VARIABLE | Rule.ON_POINTER;
+    if (value.includes("var(") || value.includes("attr(")) bits |= Rule.ON_VARIABLE;
     if (property === "cursor" && value.startsWith("pointer") && /^[^(]*:hover$/.test(syntax)) {
       bits |= Rule.HOVER_CURSOR;
       const resting = selector.replace(/:hover$/, ":is(*)");
@@ -136,15 +144,17 @@ function summarizeRule(selector, declarations, condition, summary) {
   if (!relevant) return;
   summary.relevant += selector + relevant;
   summary.names.push(...(unescapeCss(selector).toLowerCase().match(NAME_PARTS) ?? []));
-  summary.rules.push({ ...requirements(selector, syntax), bits: bits | condition | dependencies(syntax) });
+  const compounds = compoundsOf(selector, syntax);
+  for (const key of pointerKeys(compounds)) summary.rules.push({ key, ancestors: [], parent: "*", bits: Rule.ASKS_POINTER });
+  summary.rules.push({ ...requirements(compounds), bits: bits | condition | dependencies(syntax) });
 }
 
 /** @param {string} syntax */
 function dependencies(syntax) {
   let bits = /[ >+~]|:(host|lang|dir|disabled|enabled)|::(part|slotted)/.test(syntax) ? Rule.ON_ANCESTOR : 0;
   if (/[+~]/.test(syntax)) bits |= Rule.ON_SIBLING;
-  for (const [, name] of syntax.matchAll(/(?<!:):([\w-]+)/g)) {
-    if (/^(hover|active|focus)/.test(name)) bits |= Rule.ON_POINTER;
+  for (const [pseudoClass, name] of syntax.matchAll(/(?<!:):([\w-]+)/g)) {
+    if (POINTER_PSEUDO_CLASS.test(pseudoClass)) bits |= Rule.ON_POINTER;
     else if (/^(nth|first|last|only|empty)/.test(name)) bits |= Rule.ON_SIBLING;
     else if (!ATTRIBUTE_PSEUDO_CLASSES.has(name)) bits |= Rule.ON_ANYTHING;
   }
@@ -193,16 +203,44 @@ function nest(selectors, parents) {
 }
 
 /**
- * The keys that an element and its ancestors must have for the selector to match.
+ * The part of a selector that is about one element, with the combinator after it.
+ * @typedef {{key: string, syntax: string, combinator: string}} Compound
+ */
+
+/**
  * @param {string} selector
  * @param {string} syntax
+ * @returns {Compound[]}
  */
-function requirements(selector, syntax) {
-  const compounds = [...withoutArguments(syntax).matchAll(/([^ >+~]+)([ >+~]*)/g)].map((found) => ({
+function compoundsOf(selector, syntax) {
+  return Array.from(withoutArguments(syntax).matchAll(/([^ >+~]+)([ >+~]*)/g), (found) => ({
     key: compoundKey(selector.slice(found.index), found[1]),
+    syntax: syntax.slice(found.index, found.index + found[1].length),
     combinator: found[2].trim(),
   }));
-  const key = compounds.pop()?.key ?? "*";
+}
+
+/**
+ * The keys of the elements whose pointer or focus a selector asks about, other than its subject and that one's parent.
+ * @param {Compound[]} compounds
+ */
+function pointerKeys(compounds) {
+  const near = compounds.length - (compounds.at(-2)?.combinator === ">" ? 2 : 1);
+  return compounds.flatMap(({ key, syntax }, index) => {
+    if (!POINTER_PSEUDO_CLASS.test(syntax)) return [];
+    // As in `:is(.menu:hover *)`, arguments can be about any element.
+    if (/[ >+~]/.test(syntax)) return ["*"];
+    return index < near ? [key] : [];
+  });
+}
+
+/**
+ * The keys that an element and its ancestors must have for the selector to match.
+ * @param {Compound[]} all
+ */
+function requirements(all) {
+  const compounds = all.slice(0, -1);
+  const key = all.at(-1)?.key ?? "*";
   const above = compounds.filter((one) => one.key !== "*" && one.key !== ":host" && /^>?$/.test(one.combinator));
   const nearest = above.at(-1);
   const parent = nearest?.combinator === ">" && nearest === compounds.at(-1) ? nearest.key : "*";
