@@ -70,6 +70,11 @@ pub trait Engine: Send + Sync {
 
     /// Calls a function in our isolated world and awaits the string that it gives.
     async fn invoke(&self, frame: &FrameId, invocation: Invocation<'_>) -> Result<String>;
+    /// Invokes a function without arguments. `None` if it fails, or the page gives no answer in time.
+    async fn read(&self, frame: &FrameId, function: &str, patience: Duration) -> Option<String> {
+        let reading = self.invoke(frame, Invocation { function, strings: &[], nodes: &[] });
+        tokio::time::timeout(patience, reading).await.ok()?.ok()
+    }
     /// Calls a function in our isolated world that gives an array of `[element, element.contentWindow]`.
     async fn inspect(&self, frame: &FrameId, invocation: Invocation<'_>) -> Result<Vec<Inspected>>;
     async fn evaluate(&self, frame: &FrameId, script: Script<'_>) -> Result<Evaluated>;

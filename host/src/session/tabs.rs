@@ -8,7 +8,7 @@ use regex::Regex;
 use super::{Instance, answered, fresh_word};
 use crate::browser::registry::{self, Claim, Holder};
 use crate::browser::{check_name, firefox};
-use crate::engine::{EngineKind, Invocation, TabId, TabInfo};
+use crate::engine::{EngineKind, TabId, TabInfo};
 use crate::error::{Kind, Result, fail};
 use crate::page::{Browser, Tab};
 
@@ -145,8 +145,7 @@ impl Tabs {
 
     /// The text that a function gives, in a tab that need not be watched.
     pub(super) async fn ask_page(&self, tab: &TabId, function: &str) -> Option<String> {
-        let asking = self.browser.engine().invoke(tab, Invocation { function, strings: &[], nodes: &[] });
-        tokio::time::timeout(PAGE_PATIENCE, asking).await.ok()?.ok()
+        self.browser.engine().read(tab, function, PAGE_PATIENCE).await
     }
 
     /// `opened` tells that we opened the tab for this holder.

@@ -26,8 +26,8 @@ use super::transport::{Fault, Pending};
 use super::*;
 use crate::error::{Error, Kind, fail};
 
-/// A title has to be read from the page, and a hung page must not hold up the list of tabs.
-const TITLE_PATIENCE: Duration = Duration::from_millis(500);
+/// A title and the like have to be read from the page, and a hung page must not hold up the list of tabs.
+const READ_PATIENCE: Duration = Duration::from_millis(500);
 
 pub struct Bidi {
     connection: Arc<Connection>,
@@ -64,11 +64,6 @@ impl Bidi {
 
     fn is_unattended(&self) -> bool {
         self.unattended.load(Relaxed)
-    }
-
-    async fn read(&self, frame: &FrameId, function: &str) -> Option<String> {
-        let reading = self.invoke(frame, Invocation { function, strings: &[], nodes: &[] });
-        tokio::time::timeout(TITLE_PATIENCE, reading).await.ok()?.ok()
     }
 
     fn start_watching(&self, tab: &TabId) {
@@ -130,7 +125,7 @@ impl Engine for Bidi {
         let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
         let tabs = tree.list("contexts").iter().map(|context| async {
             let id = TabId::from(context.text("context"));
-            let title = self.read(&id, script::TITLE).await.unwrap_or_default();
+            let title = self.read(&id, script::TITLE, READ_PATIENCE).await.unwrap_or_default();
             TabInfo { id, url: context.text("url").into(), title }
         });
         Ok(join_all(tabs).await)

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::Bidi;
+use super::{Bidi, READ_PATIENCE};
 use crate::engine::json::Fields;
 use crate::engine::popups::DetachedOpener;
 use crate::engine::transport::{Connection, Fault, Identity};
-use crate::engine::{Endpoint, Sink};
+use crate::engine::{Endpoint, Engine, Sink};
 use crate::error::{Result, fail};
 
 impl Bidi {
@@ -72,7 +72,7 @@ impl Bidi {
     async fn ask_identity(&self) -> Result<Identity> {
         let tree = self.send("browsingContext.getTree", json!({"maxDepth": 0})).await?;
         let agent = self
-            .read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent")
+            .read(&tree["contexts"][0].text("context").into(), "() => navigator.userAgent", READ_PATIENCE)
             .await
             .unwrap_or_default();
         Ok(Identity { version: agent.rsplit('/').next().unwrap_or_default().into(), user_agent: agent })

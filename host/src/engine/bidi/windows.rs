@@ -3,9 +3,9 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::{Bidi, missing};
-use crate::engine::TabId;
+use super::{Bidi, READ_PATIENCE, missing};
 use crate::engine::json::Fields;
+use crate::engine::{Engine, TabId};
 use crate::error::Result;
 
 impl Bidi {
@@ -37,7 +37,8 @@ impl Bidi {
         if theirs.is_empty() {
             return Ok(false);
         }
-        let states = join_all(ours.iter().map(|tab| self.read(tab, "() => document.visibilityState"))).await;
+        let states =
+            join_all(ours.iter().map(|tab| self.read(tab, "() => document.visibilityState", READ_PATIENCE))).await;
         Ok(states.iter().all(|state| state.as_deref() != Some("visible")))
     }
 }

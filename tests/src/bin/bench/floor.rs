@@ -5,10 +5,8 @@ use std::time::Duration;
 use browser_control_tests::{Engine, Site, World};
 
 use crate::bare::{self, Bare};
-use crate::steps::MEDIUM;
+use crate::steps::{MEDIUM, MEDIUM_TEXT};
 use crate::{Samples, TURNS, print_header, print_row};
-
-const PROOF: &str = "particular type has";
 
 pub fn run() {
     let site = Site::rust_documentation();
@@ -33,7 +31,7 @@ pub fn run() {
         for (visit, samples) in visitors.iter_mut().zip(&mut results) {
             // For the last one's browser to come to rest.
             std::thread::sleep(Duration::from_millis(300));
-            assert!(samples.time(|| visit(&site.url(&format!("{MEDIUM}?{n}")))).contains(PROOF));
+            assert!(samples.time(|| visit(&site.url(&format!("{MEDIUM}?{n}")))).contains(MEDIUM_TEXT));
         }
     }
     let ratio = format!("{:.2}x", results[2].median() / results[1].median());

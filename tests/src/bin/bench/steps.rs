@@ -12,6 +12,7 @@ const FORM: &str = "<title>Order</title><h1>New order</h1><label>Customer <input
 /// About 1,000 and 19,000 elements.
 pub const MEDIUM: &str = "book/ch10-02-traits.html";
 const LARGE: &str = "std/primitive.slice.html";
+pub const MEDIUM_TEXT: &str = "particular type has";
 
 /// Adds a button and a field whose effect a reply has to show.
 const CONTROLS: &str = "(() => {
@@ -128,7 +129,7 @@ fn turn(
         Work::Click => (Request::Click(reference), format!("Counted {n} times")),
         Work::FirstClick => (Request::Click(reference), "Counted 1 times".into()),
         Work::Fill => (Request::Fill(reference, &note), format!("Heard {note}")),
-        Work::Navigate => (Request::Open(&next), "particular type has".into()),
+        Work::Navigate => (Request::Open(&next), MEDIUM_TEXT.into()),
         Work::Screenshot => (Request::Screenshot, ".png".into()),
     };
     // A step is the call and, if its reply does not show the outcome, the snapshot that does.
