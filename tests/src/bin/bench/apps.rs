@@ -1,11 +1,12 @@
-//! The eight tasks on real applications, beside Playwright MCP.
+//! The eight tasks on real applications, beside Playwright MCP and a bare Chromium.
 //!
-//! Playwright is given selectors, so it needs none of the snapshots that an agent would take for refs. It takes one
+//! Those two are given selectors, so they need none of the snapshots that an agent would take for refs. Playwright takes one
 //! only where a task has to read something that the action's reply leaves out.
 
 use browser_control_tests::apps::{ADMIN_PASSWORD, API_FAILURE, Agent, Applications, CELLS, Reading, TASKS};
 use browser_control_tests::{Engine, Mcp, Value, World, json};
 
+use crate::bare::{self, Bare};
 use crate::products::Product;
 use crate::{Samples, print_header, print_row};
 
@@ -23,6 +24,7 @@ pub fn run() {
         ("Chromium", |applications| Some(ours(Engine::Chromium, applications))),
         ("Firefox", |applications| Some(ours(Engine::Firefox, applications))),
         ("Playwright MCP", |applications| Some(playwright(Product::playwright()?.mcp(), applications))),
+        ("Bare Chromium", |applications| Some(bare_chromium(applications))),
     ];
     players.retain(|(name, _)| crate::is_wanted(name));
     let mut results: Vec<[Samples; 9]> = players.iter().map(|_| Default::default()).collect();
@@ -53,22 +55,31 @@ fn ours(engine: Engine, applications: &Applications) -> [f64; 8] {
 
 fn playwright(mcp: &Mcp, applications: &Applications) -> [f64; 8] {
     mcp.open("about:blank");
-    let times = playwright_steps(applications).map(|steps| {
+    play(applications, |(tool, arguments, proof)| {
+        if !mcp.ok(tool, arguments).contains(proof) {
+            mcp.ok("snapshot", json!({})).has(proof);
+        }
+    })
+}
+
+fn bare_chromium(applications: &Applications) -> [f64; 8] {
+    let world = bare::world(Engine::Chromium);
+    let mut browser = Bare::start(&world);
+    browser.send("Page.enable", json!({}));
+    play(applications, |(tool, arguments, proof)| browser.perform(tool, &arguments, proof))
+}
+
+fn play(applications: &Applications, mut perform: impl FnMut(Step)) -> [f64; 8] {
+    let times = steps_by_selector(applications).map(|steps| {
         let mut samples = Samples::default();
-        samples.time(|| {
-            for (tool, arguments, proof) in steps {
-                if !mcp.ok(tool, arguments).contains(proof) {
-                    mcp.ok("snapshot", json!({})).has(proof);
-                }
-            }
-        });
+        samples.time(|| steps.into_iter().for_each(&mut perform));
         samples.median()
     });
     assert!(applications.jupyter.folder.path().join("notebooks/orders.ipynb").exists());
     times
 }
 
-fn playwright_steps(Applications { django, jupyter, swagger }: &Applications) -> [Vec<Step>; 8] {
+fn steps_by_selector(Applications { django, jupyter, swagger }: &Applications) -> [Vec<Step>; 8] {
     let open = |url: String| ("navigate", json!({"url": url}), "");
     let click = |target: &str, proof| ("click", json!({"target": target}), proof);
     let fill = |target: &str, text: &str| ("type", json!({"target": target, "text": text}), "");
@@ -129,7 +140,7 @@ fn playwright_steps(Applications { django, jupyter, swagger }: &Applications) ->
         vec![
             ("click", json!({"target": ".lm-DockPanel-tabBar .lm-mod-current", "button": "right"}), ""),
             click(".lm-Menu [data-command='docmanager:rename']", ""),
-            submit(".jp-Dialog input", "orders.ipynb", ""),
+            submit(".jp-Dialog input", "orders.ipynb", "orders.ipynb"),
         ],
     ]
 }

@@ -17,8 +17,20 @@ pub struct Bare {
     engine: Engine,
     process: Child,
     socket: WebSocket<MaybeTlsStream<TcpStream>>,
+    last_id: u64,
     /// The CDP session, or the BiDi context, of its tab.
     tab: Value,
+    /// Whether Chromium has told of a navigation, and not yet of its end.
+    pub is_loading: bool,
+}
+
+/// A world whose browser has run once and stopped, for [`Bare::start`].
+pub fn world(engine: Engine) -> World {
+    let mut world = World::new(engine);
+    note_launches(&mut world);
+    world.ok(&["eval", "1"]);
+    world.ok(&["stop", "--all"]);
+    world
 }
 
 /// Has the world write down how it starts its browser, so that [`Bare::start`] can do the same.
@@ -43,8 +55,8 @@ impl Bare {
         std::thread::spawn(|| log.for_each(drop));
         let url = if world.engine == Engine::Firefox { url + "/session" } else { url };
         let socket = tungstenite::connect(url).unwrap().0;
-        let mut bare = Self { engine: world.engine, process, socket, tab: Value::Null };
-        bare.tab = bare.first_tab();
+        let mut bare = Self { engine: world.engine, process, socket, last_id: 0, tab: Value::Null, is_loading: false };
+        bare.take_first_tab();
         bare
     }
 
@@ -71,41 +83,65 @@ impl Bare {
         self.eval("new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(document.body.innerText))))")
     }
 
-    fn first_tab(&mut self) -> Value {
-        if self.engine == Engine::Firefox {
-            self.send("session.new", json!({"capabilities": {}}));
-            return self.send("browsingContext.getTree", json!({}))["contexts"][0]["context"].take();
+    fn take_first_tab(&mut self) {
+        if self.engine == Engine::Chromium {
+            return self.take_tab(|_| true);
         }
-        loop {
+        self.send("session.new", json!({"capabilities": {}}));
+        self.tab = self.send("browsingContext.getTree", json!({}))["contexts"][0]["context"].take();
+    }
+
+    /// Goes over to a tab of Chromium's, as soon as one is wanted.
+    pub fn take_tab(&mut self, is_wanted: impl Fn(&Value) -> bool) {
+        (self.tab, self.is_loading) = (Value::Null, false);
+        while self.tab.is_null() {
             let targets = self.send("Target.getTargets", json!({"filter": [{"type": "page"}]}));
-            if let Some(id) = targets["targetInfos"][0].get("targetId") {
-                return self.send("Target.attachToTarget", json!({"targetId": id, "flatten": true}))["sessionId"]
-                    .take();
+            if let Some(target) = targets["targetInfos"].as_array().unwrap().iter().find(|target| is_wanted(target)) {
+                let params = json!({"targetId": target["targetId"], "flatten": true});
+                self.tab = self.send("Target.attachToTarget", params)["sessionId"].take();
             }
         }
     }
 
     fn post(&mut self, method: &str, params: Value) {
-        let mut command = json!({"id": 1, "method": method, "params": params});
+        self.last_id += 1;
+        let mut command = json!({"id": self.last_id, "method": method, "params": params});
         if self.engine == Engine::Chromium && !self.tab.is_null() {
             command["sessionId"] = self.tab.clone();
         }
         self.socket.send(command.to_string().into()).unwrap();
     }
 
-    fn send(&mut self, method: &str, params: Value) -> Value {
+    pub fn send(&mut self, method: &str, params: Value) -> Value {
+        self.try_send(method, params).unwrap_or_else(|message| panic!("{method}: {message}"))
+    }
+
+    /// Fails if the command does, or if its tab closes.
+    pub fn try_send(&mut self, method: &str, params: Value) -> Result<Value, Value> {
         self.post(method, params);
         loop {
-            // Firefox holds a message back for 40 ms until the last one is acknowledged.
-            if self.engine == Engine::Firefox {
-                self.socket.send(Message::Pong(Default::default())).unwrap();
+            let mut message = self.receive();
+            if message["id"] == self.last_id && message["error"].is_null() {
+                return Ok(message["result"].take());
             }
-            let mut message: Value = self.socket.read().unwrap().to_text().unwrap().parse().unwrap();
-            if message["id"] == 1 {
-                assert!(message["error"].is_null(), "{method}: {message}");
-                return message["result"].take();
+            if message["id"] == self.last_id || message["method"] == "Target.detachedFromTarget" {
+                return Err(message);
             }
         }
+    }
+
+    pub fn receive(&mut self) -> Value {
+        // Firefox holds a message back for 40 ms until the last one is acknowledged.
+        if self.engine == Engine::Firefox {
+            self.socket.send(Message::Pong(Default::default())).unwrap();
+        }
+        let message: Value = self.socket.read().unwrap().to_text().unwrap().parse().unwrap();
+        match message["method"].as_str() {
+            Some("Page.frameRequestedNavigation") => self.is_loading = message["params"]["disposition"] == "currentTab",
+            Some("Page.loadEventFired" | "Target.detachedFromTarget") => self.is_loading = false,
+            _ => {}
+        }
+        message
     }
 }
 

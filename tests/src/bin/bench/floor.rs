@@ -10,13 +10,7 @@ use crate::{Samples, TURNS, print_header, print_row};
 
 pub fn run() {
     let site = Site::rust_documentation();
-    let worlds = [(); 2].map(|()| {
-        let mut world = World::new(Engine::Firefox);
-        bare::note_launches(&mut world);
-        world.ok(&["eval", "1"]);
-        world.ok(&["stop", "--all"]);
-        world
-    });
+    let worlds = [Engine::Firefox; 2].map(bare::world);
     let [mut silent, mut reporting] = worlds.each_ref().map(Bare::start);
     reporting.subscribe();
     let world = World::new(Engine::Firefox);

@@ -1,13 +1,16 @@
 //! Start-up, memory, idle time and growth. It reads `/proc`, so it needs Linux.
 
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-use browser_control_tests::{Engine, Site, World, guest, is_alive, json, signal, until};
+use browser_control_tests::{Engine, Site, World, binary, guest, is_alive, json, signal, until};
 
 use crate::bare::{self, Bare};
 use crate::{Samples, TURNS, print_header, print_row};
 
+/// A browser's start varies by more than we add to it.
+const START_TURNS: usize = 25;
 const IDLE: Duration = Duration::from_secs(3);
 const ROWS: [usize; 2] = [1000, 10_000];
 
@@ -22,6 +25,7 @@ pub fn run() {
 }
 
 fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'static str, String)> {
+    drop_from_page_cache(binary());
     let world = World::new(engine);
     // Its daemon has the plugins to compile, which is the worst case for memory.
     world.own_plugin_cache();
@@ -34,7 +38,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
         });
         assert!(tools.len() > 30);
     }
-    let [bare, launching, compiling] = starts(engine);
+    let [bare, reporting, launching, compiling] = starts(engine);
 
     let mcp = world.mcp(&[]);
     mcp.open(ordinary).has("Traits");
@@ -60,6 +64,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     vec![
         ("`mcp`: start, `initialize` and `tools/list`, ms", listing.cell()),
         ("The bare browser, from its start to a script's answer, ms", bare.cell()),
+        ("The same with Firefox's events", reporting.cell()),
         ("First `eval`, starting daemon and browser, ms", launching.cell()),
         ("The same with an empty plugin cache, ms", compiling.cell()),
         ("A command after the daemon was killed, ms", recovery(engine, ordinary).cell()),
@@ -72,25 +77,48 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
     ]
 }
 
-fn starts(engine: Engine) -> [Samples; 3] {
+/// The bare browser, the same with Firefox's events, and then ours with a full and with an empty plugin cache.
+fn starts(engine: Engine) -> [Samples; 4] {
     let mut world = World::new(engine);
     bare::note_launches(&mut world);
     let cache = world.own_plugin_cache();
-    let [mut bare, mut warm, mut cold] = std::array::from_fn(|_| Samples::after_warming_up());
-    for _ in 0..=TURNS {
-        for samples in [&mut cold, &mut warm] {
-            assert_eq!(samples.time(|| world.ok(&["eval", "1 + 1"])), "2");
-            world.ok(&["snapshot"]);
-            world.ok(&["stop", "--all"]);
-        }
-        fs::remove_dir_all(&cache).unwrap();
-        let (answer, _browser) = bare.time(|| {
+    let [mut bare, mut reporting, mut warm, mut cold] = std::array::from_fn(|_| Samples::after_warming_up());
+    let start_ours = |samples: &mut Samples| {
+        assert_eq!(samples.time(|| world.ok(&["eval", "1 + 1"])), "2");
+        world.ok(&["snapshot"]);
+        world.ok(&["stop", "--all"]);
+    };
+    let start_bare = |samples: &mut Samples, with_events: bool| {
+        let (answer, _browser) = samples.time(|| {
             let mut browser = Bare::start(&world);
+            if with_events {
+                browser.subscribe();
+            }
             (browser.eval("1 + 1"), browser)
         });
         assert_eq!(answer, 2);
+    };
+    for _ in 0..=TURNS {
+        let _ = fs::remove_dir_all(&cache);
+        start_ours(&mut cold);
     }
-    [bare, warm, cold]
+    for _ in 0..=START_TURNS {
+        start_ours(&mut warm);
+        start_bare(&mut bare, false);
+        if engine == Engine::Firefox {
+            start_bare(&mut reporting, true);
+        }
+    }
+    [bare, reporting, warm, cold]
+}
+
+/// The kernel maps a cached file in the pieces that it was cached in, and a linker leaves large ones. An installed
+/// binary is read from the disk.
+fn drop_from_page_cache(file: &Path) {
+    let file = fs::File::open(file).unwrap();
+    file.sync_all().unwrap();
+    #[cfg(target_os = "linux")]
+    rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
 fn recovery(engine: Engine, url: &str) -> Samples {

@@ -5,6 +5,7 @@
 
 mod apps;
 mod bare;
+mod bare_steps;
 mod features;
 mod floor;
 mod footprint;

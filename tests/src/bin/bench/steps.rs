@@ -119,8 +119,9 @@ fn turn(
             "(document.body.style.fontSize = '{size}px', document.body.append('mark{n}x '), document.body.offsetHeight)"
         )))?;
     }
-    // An agent thinks between calls, and the browser paints.
-    std::thread::sleep(Duration::from_millis(if matches!(work, Work::Snapshot | Work::FirstClick) { 300 } else { 60 }));
+    // An agent thinks between calls. Meanwhile this browser paints, and the last product's comes to rest.
+    let follows_much = matches!(work, Work::Snapshot | Work::FirstClick | Work::Navigate);
+    std::thread::sleep(Duration::from_millis(if follows_much { 300 } else { 60 }));
 
     let (sum, note, next) = (format!("{n} + 1000"), format!("note {n}"), format!("{url}?{n}"));
     let (request, proof) = match work {
