@@ -78,8 +78,12 @@ pub fn run() {
 fn measure(products: &[Product], work: Work, url: &str) -> Vec<Option<Samples>> {
     let mut results: Vec<_> = products.iter().map(|_| Some(Samples::after_warming_up())).collect();
     let mut references = vec![String::new(); products.len()];
-    // The peers take seconds for each turn on the large page, and a small one needs more turns to tell them apart.
-    let turns = if url.ends_with(LARGE) { 5 } else { 2 * TURNS + 1 };
+    // The peers take seconds for each turn on the large page. The shorter the work, the more turns tell them apart.
+    let turns = match work {
+        _ if url.ends_with(LARGE) => 5,
+        Work::Eval => 11 * TURNS,
+        _ => 2 * TURNS + 1,
+    };
     for n in 1..=turns + 1 {
         for ((product, result), reference) in products.iter().zip(&mut results).zip(&mut references) {
             if let Some(Err(problem)) = result.as_mut().map(|samples| turn(product, work, url, n, reference, samples)) {
