@@ -34,6 +34,12 @@ fn main() -> ExitCode {
     if loader_takes_packed_relocations() {
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
+    // Otherwise a command maps its few hundred functions from all over the file.
+    if linker_takes_script() {
+        let script = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default()).join("hot-code.ld");
+        println!("cargo::rerun-if-changed={}", script.display());
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    }
     if let Err(error) = embed() {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
@@ -50,6 +56,14 @@ fn loader_takes_packed_relocations() -> bool {
     let is_native =
         env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu") && env::var("HOST") == Ok(target));
     is_native && version() >= Some(36)
+}
+
+/// The default linkers on Linux do, and mold and gold do not.
+fn linker_takes_script() -> bool {
+    let is = |name, wanted| env::var(name).is_ok_and(|value| value == wanted);
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let is_default = env::var_os("RUSTC_LINKER").is_none() && !flags.contains("link");
+    is("PROFILE", "release") && is("TARGET", "x86_64-unknown-linux-gnu") && is_default
 }
 
 fn embed() -> Result<()> {

@@ -1,13 +1,12 @@
 //! Start-up, memory, idle time and growth. It reads `/proc`, so it needs Linux.
 
 use std::fs;
-use std::path::Path;
 use std::time::Duration;
 
 use browser_control_tests::{Engine, Site, World, binary, guest, is_alive, json, signal, until};
 
 use crate::bare::{self, Bare};
-use crate::{Samples, TURNS, print_header, print_row};
+use crate::{Samples, TURNS, drop_from_page_cache, print_header, print_row};
 
 /// A browser's start varies by more than we add to it.
 const START_TURNS: usize = 25;
@@ -110,15 +109,6 @@ fn starts(engine: Engine) -> [Samples; 4] {
         }
     }
     [bare, reporting, warm, cold]
-}
-
-/// The kernel maps a cached file in the pieces that it was cached in, and a linker leaves large ones. An installed
-/// binary is read from the disk.
-fn drop_from_page_cache(file: &Path) {
-    let file = fs::File::open(file).unwrap();
-    file.sync_all().unwrap();
-    #[cfg(target_os = "linux")]
-    rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
 fn recovery(engine: Engine, url: &str) -> Samples {

@@ -12,6 +12,8 @@ mod footprint;
 mod products;
 mod steps;
 
+use std::fs;
+use std::path::Path;
 use std::time::Instant;
 
 use regex_lite::Regex;
@@ -43,6 +45,15 @@ fn main() {
 
 fn is_wanted(row: &str) -> bool {
     Regex::new(&std::env::var("ONLY").unwrap_or_default()).expect("ONLY is a regular expression").is_match(row)
+}
+
+/// The kernel maps a cached file in the pieces that it was cached in, and a linker leaves large ones. An installed
+/// binary is read from the disk.
+fn drop_from_page_cache(file: &Path) {
+    let file = fs::File::open(file).unwrap();
+    file.sync_all().unwrap();
+    #[cfg(target_os = "linux")]
+    rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
 /// In milliseconds.

@@ -73,6 +73,7 @@ impl Product {
     }
 
     fn start(engine: Engine, name: &'static str, kind: Kind, program: PathBuf) -> Self {
+        crate::drop_from_page_cache(&program);
         let mut world = World::new(engine);
         let browser = world.browser_executable().display().to_string();
         let quiet = [
