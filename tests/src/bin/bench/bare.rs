@@ -34,7 +34,7 @@ pub fn world(engine: Engine) -> World {
 }
 
 /// Has the world write down how it starts its browser, so that [`Bare::start`] can do the same.
-pub fn note_launches(world: &mut World) {
+fn note_launches(world: &mut World) {
     let variable = format!("TEST_{}", world.engine.name().to_uppercase());
     let script = "#!/bin/sh\nprintf '%s\\n' \"$@\" > \"$NOTED_ARGUMENTS\"\nexec \"$NOTED_BROWSER\" \"$@\"\n";
     let wrapper = world.file("noting-browser", script);

@@ -78,8 +78,7 @@ fn measure(engine: Engine, ordinary: &str, tables: &[String; 2]) -> Vec<(&'stati
 
 /// The bare browser, the same with Firefox's events, and then ours with a full and with an empty plugin cache.
 fn starts(engine: Engine) -> [Samples; 4] {
-    let mut world = World::new(engine);
-    bare::note_launches(&mut world);
+    let world = bare::world(engine);
     let cache = world.own_plugin_cache();
     let [mut bare, mut reporting, mut warm, mut cold] = std::array::from_fn(|_| Samples::after_warming_up());
     let start_ours = |samples: &mut Samples| {
@@ -98,7 +97,9 @@ fn starts(engine: Engine) -> [Samples; 4] {
         assert_eq!(answer, 2);
     };
     for _ in 0..=TURNS {
-        let _ = fs::remove_dir_all(&cache);
+        if cache.exists() {
+            fs::remove_dir_all(&cache).unwrap();
+        }
         start_ours(&mut cold);
     }
     for _ in 0..=START_TURNS {
